@@ -1,0 +1,20 @@
+"""Exact, streaming principal component analysis of CSV and Parquet tables."""
+
+from typing import TYPE_CHECKING, Any
+
+from pca_cli.core.errors import PcaError
+
+if TYPE_CHECKING:
+    from pca_cli.api import Model, fit, load
+
+__all__ = ["Model", "PcaError", "fit", "load"]
+__version__ = "0.1.0"
+
+
+def __getattr__(name: str) -> Any:
+    # The command imports this package too, and must start without pandas.
+    if name in __all__:
+        from pca_cli import api
+
+        return getattr(api, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,51 @@
+from typing import Annotated
+
+from pca_cli.cli import reports
+from pca_cli.cli.options import Format, Measuring, Paths, ReadingOptions, Reducing, RunningOptions, option
+from pca_cli.core.recipe import Recipe
+
+
+def fit(
+    paths: Paths = None,
+    *,
+    output: Annotated[str, option("-o", "--output", metavar="MODEL.npz", help="Where to save the model.")],
+    format: Format = "table",
+    reducing: Reducing,
+    measuring: Measuring,
+    reading: ReadingOptions,
+    running: RunningOptions,
+) -> None:
+    """Learn the axes and save them as a model.
+
+    \b
+    pca fit train.csv -o model.npz --scale --variance 0.95
+    pca fit model.npz today.csv -o model.npz     # add a table
+    pca fit north.npz south.npz -o all.npz       # merge
+    pca fit model.npz -k 3 -o small.npz          # cut a new k
+    """
+    from pca_cli.core import archive
+    from pca_cli.core.diagnostics import Explanation
+    from pca_cli.pipeline.fit import fit_tables
+    from pca_cli.pipeline.inputs import Inputs
+    from pca_cli.pipeline.merge import refit
+    from pca_cli.tables.output import check_model_path, save_model
+
+    recipe, inputs = Recipe.of(**reducing, **measuring), Inputs.of(paths)
+    check_model_path(output)
+    inputs = inputs if inputs.models else inputs.with_a_table()
+    inputs.protect([output], reading)
+    with running.start(inputs.tables) as runtime:
+        if inputs.models:
+            model = refit(
+                [(path, archive.read(path)) for path in inputs.models], inputs.tables, recipe, reading, runtime
+            )
+        else:
+            model = fit_tables(inputs.tables, recipe, reading, runtime)
+        save_model(model, output)
+        explanation = Explanation(model)
+        runtime.note(*explanation.cautions())
+        if model.kernel is not None:
+            runtime.note(
+                f"{output} holds {len(model.kernel.landmarks):,} of the training rows, as the kernel's landmarks"
+            )
+    reports.explanation(explanation, format, "variance", most=15)

@@ -1,0 +1,78 @@
+"""Handing results to the report package, whose parts are imported only as they are needed."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from pca_cli.core.errors import UsageError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from pca_cli.core.diagnostics import Explanation
+    from pca_cli.core.geometry import Cube, Survival
+
+
+def check_plot(path: str | None) -> list[str]:
+    """The files that a report with this --plot writes."""
+    if path is not None and _suffix(path) not in ("png", "svg", "pdf"):
+        raise UsageError(f"--plot takes a name that ends in .png, .svg or .pdf, not {path}.")
+    return ["-"] if path is None else ["-", path]
+
+
+def explanation(
+    result: "Explanation", format: str, show: str | None, plot: str | None = None, most: int | None = None
+) -> None:
+    """`show` None is the overview; `most` shortens the variance table."""
+    if plot is not None:
+        from pca_cli.report import explanation_plot
+
+        _save(partial(explanation_plot.draw, result), plot)
+    if format != "table":
+        from pca_cli.report import data
+
+        return _print(
+            data.explanation_json(result) if format == "json" else data.explanation_csv(result, show or "variance")
+        )
+    from pca_cli.report import explanation, terminal
+
+    views = {
+        "variance": partial(explanation.variance, most=most),
+        "loadings": explanation.loadings,
+        "columns": explanation.column_shares,
+    }
+    return _print(terminal.render(explanation.overview(result) if show is None else views[show](result)))
+
+
+def curse(result: "Cube | Survival", format: str, plot: str | None) -> None:
+    from pca_cli.core.geometry import Cube
+    from pca_cli.report import curse, data, terminal
+
+    if plot is not None:
+        from pca_cli.report import curse_plot
+
+        _save(partial(curse_plot.draw, result), plot)
+    if format == "table":
+        _print(terminal.render(curse.cube(result) if isinstance(result, Cube) else curse.survival(result)))
+    else:
+        _print(data.curse_json(result) if format == "json" else data.curse_csv(result))
+
+
+def _print(text: str) -> None:
+    from pca_cli.tables.output import whole_file
+
+    with whole_file("-") as file:
+        file.write(text.encode())
+
+
+def _save(draw: Callable[["Figure"], None], path: str) -> None:
+    from pca_cli.report import figure
+    from pca_cli.tables.output import whole_file
+
+    with whole_file(path) as file:
+        figure.save(draw, file, _suffix(path))
+
+
+def _suffix(path: str) -> str:
+    return os.path.splitext(path)[1][1:].lower()

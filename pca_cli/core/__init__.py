@@ -1,0 +1,1 @@
+"""The mathematics, on NumPy arrays. Imports nothing from the other packages."""

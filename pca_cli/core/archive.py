@@ -1,0 +1,154 @@
+"""A model as a plain .npz file. docs/model-format.md describes the arrays."""
+
+import json
+import math
+import os
+import zipfile
+from dataclasses import asdict, fields
+from typing import IO, Any
+
+import numpy as np
+
+from pca_cli.core.bins import Bins
+from pca_cli.core.errors import PcaError, failing_as
+from pca_cli.core.kernel import Kernel
+from pca_cli.core.model import Model, Provenance
+from pca_cli.core.moments import Moments
+from pca_cli.core.recipe import SELECTION, Recipe
+
+FORMAT_VERSION = 1
+PARTS = {"kernel": Kernel, "bins": Bins, "moments": Moments}
+
+# Every array with its kind (float, integer, text) and shape. Equal letters are equal lengths; "*" is any.
+ARRAYS = {
+    "options": ("U", ""),
+    "columns": ("U", "m"),
+    "carried": ("U", "*"),
+    "against": ("U", "*"),
+    "fingerprints": ("U", "*"),
+    "rows_skipped": ("i", ""),
+    "n_samples": ("i", ""),
+    "mean": ("f", "m"),
+    "scale": ("f", "m"),
+    "column_variance": ("f", "m"),
+    "components": ("f", "kl"),
+    "explained_variance": ("f", "k"),
+    "total_variance": ("f", ""),
+    "spectrum": ("f", "*"),
+    "discarded": ("f", "2"),
+    "covariances": ("f", "km"),
+    "canonical_correlations": ("f", "p"),
+    "kernel_landmarks": ("f", "lm"),
+    "kernel_gamma": ("f", ""),
+    "kernel_centre": ("f", "l"),
+    "bins_edges": ("f", "ke"),
+    "bins_means": ("f", "kb"),
+    "bins_lost": ("f", "k"),
+    "moments_count": ("i", ""),
+    "moments_origin": ("f", "m"),
+    "moments_offset": ("f", "m"),
+    "moments_scatter": ("f", "mm"),
+}
+
+
+def write(model: Model, file: IO[bytes]) -> None:
+    unsaved = {"given", "against", *SELECTION}  # the columns that they chose are saved instead
+    options = {name: value for name, value in asdict(model.recipe).items() if name not in unsaved}
+    values = {**vars(model), **vars(model.provenance), "options": json.dumps(options)}
+    for part in PARTS:
+        if values[part] is not None:
+            values.update({f"{part}_{name}": value for name, value in vars(values[part]).items()})
+    types = {"U": np.str_, "i": np.int64, "f": np.float64}
+    arrays: dict[str, Any] = {
+        name: np.asarray(values[name], types[kind], order="C")
+        for name, (kind, _) in ARRAYS.items()
+        if values.get(name) is not None
+    }
+    np.savez(file, format_version=FORMAT_VERSION, allow_pickle=False, **arrays)
+
+
+def read(path: str) -> Model:
+    # A damaged archive can make zipfile, zlib and NumPy's header parser raise nearly anything.
+    with failing_as(f"cannot read {path}"), open(path, "rb") as file:
+        try:
+            return _model(_arrays(file))
+        except _NewerError as error:
+            raise PcaError(
+                f"{path} has format version {error}, newer than the {FORMAT_VERSION} that this pca reads.",
+                "Upgrade pca-cli.",
+            ) from None
+        except Exception as error:
+            reason = f"it has no {error} array" if isinstance(error, KeyError) else str(error).rstrip(".")[:100]
+            raise PcaError(f"{path} is damaged or not a pca model: {reason}.", "Fit it again.") from error
+
+
+class _NewerError(Exception):
+    pass
+
+
+def _arrays(file: IO[bytes]) -> dict[str, np.ndarray]:
+    arrays = {}
+    room = 32 * os.fstat(file.fileno()).st_size  # a model that someone has compressed still opens
+    with zipfile.ZipFile(file) as archive:
+        for member in archive.infolist():
+            name = member.filename.removesuffix(".npy")
+            if name not in ARRAYS and name != "format_version":
+                continue
+            with archive.open(member) as stream:
+                np.lib.format.read_magic(stream)
+                shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
+                claimed = math.prod(shape) * max(dtype.itemsize, 1)
+                room -= claimed
+                if claimed > member.file_size or room < 0:
+                    raise ValueError(f"its array {name} claims more than the file holds")
+                stream.seek(0)
+                arrays[name] = np.lib.format.read_array(stream, allow_pickle=False)
+                stream.read(1)  # the checksum is compared at the end
+            if name == "format_version" and arrays[name] > FORMAT_VERSION:
+                raise _NewerError(arrays[name])
+    if arrays.pop("format_version") != FORMAT_VERSION:
+        raise ValueError("its format version is unknown")
+    return arrays
+
+
+def _model(arrays: dict[str, np.ndarray]) -> Model:
+    lengths = {"2": 2}
+    for name, array in arrays.items():
+        kind, shape = ARRAYS[name]
+        if array.dtype.kind != kind or array.ndim != len(shape) or (kind == "f" and not np.isfinite(array).all()):
+            raise ValueError(f"its array {name} holds the wrong kind of values")
+        for letter, length in zip(shape, array.shape, strict=True):
+            if letter != "*" and (lengths.setdefault(letter, length) != length or not length):
+                raise ValueError(f"its array {name} has the wrong shape")
+    values: dict[str, Any] = {
+        name: array.item() if not array.ndim else tuple(array.tolist()) if array.dtype.kind == "U" else array
+        for name, array in arrays.items()
+    }
+
+    def build(kind: Any, prefix: str = "") -> Any:
+        return kind(**{field.name: values[prefix + field.name] for field in fields(kind)})
+
+    values["provenance"], values["recipe"] = build(Provenance), Recipe.of(**json.loads(values["options"]))
+    for part, kind in PARTS.items():
+        values[part] = build(kind, f"{part}_") if any(name.startswith(f"{part}_") for name in arrays) else None
+    values = {"covariances": None, "canonical_correlations": None, **values}
+    model: Model = build(Model)
+    if not _consistent(model, lengths):
+        raise ValueError("its arrays contradict each other")
+    return model
+
+
+def _consistent(model: Model, lengths: dict[str, int]) -> bool:
+    method = model.recipe.method
+    return bool(
+        (model.kernel is not None) == (method == "kernel")
+        and (model.kernel is not None or lengths["l"] == lengths["m"])
+        and (model.covariances is None) == (method == "pca")
+        and 2 * lengths.get("p", 0) == (lengths["k"] if method == "cca" else 0)
+        and lengths.get("b") == model.recipe.bins
+        and lengths.get("b", 1) == lengths.get("e", 0) + 1
+        and len(set(model.columns)) == lengths["m"]
+        and (model.moments is None or model.moments.count == model.n_samples)
+        and min(model.n_samples - 1, model.total_variance, model.scale.min(), model.explained_variance.min()) > 0
+        and min(model.column_variance.min(), model.spectrum.min(initial=0), model.discarded.min()) >= 0
+    )

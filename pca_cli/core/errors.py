@@ -1,0 +1,56 @@
+"""The errors that users see, and the wording that messages share."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+
+class PcaError(Exception):
+    """Bad data, or a failed read or write. `hint` says what to do about it."""
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(message, hint)
+        self.message, self.hint = message, hint
+
+    def __str__(self) -> str:
+        return f"{self.message} {self.hint}".rstrip()
+
+
+class UsageError(PcaError):
+    """Options that make no sense, whatever the data."""
+
+
+@contextmanager
+def failing_as(what: str, *also: type[Exception]) -> Iterator[None]:
+    """Turn an OSError, or one of `also`, into a PcaError that begins with `what`."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except (OSError, *also) as error:
+        reason = getattr(error, "strerror", None) or str(error).partition("\n")[0] or type(error).__name__
+        raise PcaError(f"{what}: {reason.rstrip('.')}.") from error
+
+
+def printable(text: str) -> str:
+    """`text` with control characters spelled out, so that it cannot drive a terminal."""
+    return "".join(c if c.isprintable() or c in "\xa0\u202f\u200d" else repr(c)[1:-1] for c in text)
+
+
+def shortened(text: str, width: int = 60) -> str:
+    """Printable and at most `width` long. Both ends stay, as names often differ only at one."""
+    text = printable(text if len(text) <= 2 * width else text[:width] + text[-width:])
+    return text if len(text) <= width else f"{text[: width // 2]}…{text[width // 2 + 1 - width :]}"
+
+
+def quoted(text: str) -> str:
+    return f'"{shortened(text)}"'
+
+
+def listed(items: Sequence[str], most: int = 6) -> str:
+    """'a, b and 7 more'."""
+    shown = ", ".join(shortened(item) or '""' for item in items[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,63 @@
+"""Hotelling's T² within the kept components, and the squared residual Q outside them."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from pca_cli.core.errors import PcaError
+from pca_cli.core.model import Model
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """For n rows. `culprit` is the index of the column most responsible, or -1 for a row within the limits."""
+
+    t2: np.ndarray
+    q: np.ndarray
+    culprit: np.ndarray
+
+
+@dataclass(frozen=True)
+class Limits:
+    model: Model
+    t2: float
+    q: float
+
+    @classmethod
+    def of(cls, model: Model, alpha: float, new_rows: bool) -> Self:
+        """Limits that together flag `alpha` of clean Gaussian rows, either new or the fitted ones."""
+        from scipy import special
+
+        n, k = model.n_samples, model.k
+        free = n - k - 1
+        if free < 1:
+            raise PcaError(f"{n} rows are too few for outlier limits on {k} components.", "Use a smaller -k.")
+        theta1, theta2 = model.discarded
+        level = 1 - (alpha / 2 if theta1 > 0 else alpha)
+        if new_rows:
+            t2 = k * (n * n - 1) / (n * (n - k)) * special.fdtri(k, n - k, level)
+        else:
+            t2 = (n - 1) ** 2 / n * special.betaincinv(k / 2, free / 2, level)
+        if theta1 <= 0 or theta2 <= 0:
+            return cls(model, t2, np.inf)
+        # Box's (1954) g·χ²(h). Sampling alone adds θ₁²/n to θ₂, which matters for wide tables.
+        h = theta1**2 / max(theta2 - theta1**2 / (free + 1), theta1**2 / max(len(model.mean) - k, 1))
+        # The axes lean towards the fitted rows, so new rows lie further from them.
+        mean_q = theta1 * ((n - 1) / free) ** 2 * (1 + 1 / n) if new_rows else theta1
+        return cls(model, t2, mean_q / h * special.chdtri(h, 1 - level))
+
+    def judge(self, standardised: np.ndarray, projections: np.ndarray) -> Verdicts:
+        """The culprit is the column whose correction helps most (Alcala and Qin, 2009)."""
+        weights, patterns, variance = self.model.components, self.model.patterns, self.model.score_variance
+        residuals = projections @ patterns
+        np.subtract(standardised, residuals, out=residuals)
+        t2 = np.square(projections) @ (1 / variance)
+        q = np.einsum("ij,ij->i", residuals, residuals)
+        flagged = (t2 > self.t2) | (q > self.q)
+        slope = (projections[flagged] / variance) @ weights / self.t2 + residuals[flagged] / self.q
+        unexplained = np.maximum(1 - np.einsum("ij,ij->j", weights, patterns), 0)
+        curvature = (1 / variance) @ np.square(weights) / self.t2 + unexplained / self.q
+        culprit = np.full(len(q), -1)
+        culprit[flagged] = (np.square(slope) / np.where(curvature > 0, curvature, np.inf)).argmax(axis=1)
+        return Verdicts(t2, q, culprit)

@@ -1,0 +1,98 @@
+"""The options of a fit, and which of them go together."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self, get_args
+
+from pca_cli.core.errors import UsageError
+
+Method = Literal["pca", "varimax", "ica", "cca", "kernel"]
+Missing = Literal["drop", "mean", "error"]
+Normalize = Literal["total", "l2"]
+
+CUT = frozenset({"components", "variance"})
+SAMPLING = frozenset({"sample", "stratify", "seed"})
+SELECTION = frozenset({"columns", "exclude"})
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Each field is the flag of the same name; `given` holds the names of those that the user set."""
+
+    components: int | str | None = None
+    variance: float | None = None
+    scale: bool = False
+    normalize: Normalize | None = None
+    log: bool = False
+    whiten: bool = False
+    columns: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    missing: Missing | None = None  # None drops rows too, but refuses to drop most of them
+    method: Method = "pca"
+    against: tuple[str, ...] = ()
+    gamma: float | None = None
+    landmarks: int = 1000
+    sample: int | None = None
+    stratify: str | None = None
+    seed: int = 0
+    bins: int | None = None
+    given: frozenset[str] = field(default=frozenset(), compare=False)
+
+    @classmethod
+    def of(cls, **options: Any) -> Self:
+        """Check the options. None and False stand for an option that was not given."""
+        given = {name: value for name, value in options.items() if value is not None and value is not False}
+        for name in given.keys() & {*SELECTION, "against"}:
+            value = given[name]
+            given[name] = (value,) if isinstance(value, str) else tuple(map(str, value))
+        if "components" in given:
+            given["components"] = _component_count(str(given["components"]))
+        recipe = cls(**given, given=frozenset(given))
+        recipe._check_values()
+        return recipe
+
+    def _check_values(self) -> None:
+        for name, choices in {"method": Method, "missing": Missing, "normalize": Normalize}.items():
+            if getattr(self, name) not in (None, *get_args(choices)):
+                raise UsageError(f"--{name} must be one of {', '.join(get_args(choices))}.")
+        for name, least in {"landmarks": 2, "sample": 1, "bins": 2, "seed": 0}.items():
+            value = getattr(self, name)
+            if value is not None and not least <= value < 2**63:
+                raise UsageError(f"--{name} must be a whole number from {least} up, not {value}.")
+        if self.variance is not None and not 0 < self.variance <= 1:
+            raise UsageError(f"--variance is a share above 0 and at most 1, such as 0.95, not {self.variance:g}.")
+        if self.gamma is not None and not 0 < self.gamma < math.inf:
+            raise UsageError(f"--gamma must be a positive number, not {self.gamma:g}.")
+        if self.given >= CUT:
+            raise UsageError("-k and --variance both say how many components to keep.", "Give one of them.")
+        if self.stratify is not None and self.sample is None:
+            raise UsageError("--stratify needs --sample N.")
+
+    def check_method(self) -> None:
+        """Refuse the options that the method has no use for."""
+        for name, method in {"against": "cca", "gamma": "kernel", "landmarks": "kernel"}.items():
+            if name in self.given and self.method != method:
+                raise UsageError(f"--{name} needs --method {method}.")
+        if self.method == "cca" and (self.variance is not None or self.components == "auto"):
+            raise UsageError("cca orders its pairs by correlation, not by variance.", "Count them with -k N.")
+
+    @property
+    def share(self) -> float | None:
+        """The share of the variance to reach, if that is what decides k."""
+        if self.components is not None or self.variance == 1:
+            return None
+        return self.variance or 0.9
+
+
+def flags(names: frozenset[str] | set[str]) -> str:
+    return ", ".join("-k" if name == "components" else f"--{name}" for name in sorted(names))
+
+
+def _component_count(text: str) -> int | str:
+    if text in ("auto", "all"):
+        return text
+    if text.isdecimal() and int(text) > 0:
+        return int(text)
+    if text.startswith(("0.", ".")):
+        raise UsageError(f"-k counts components, and {text} looks like a share.", f"Use --variance {text}.")
+    raise UsageError(f"-k takes a whole number from 1 up, auto or all, not {text}.")

@@ -1,0 +1,1 @@
+"""Fitting and transforming as passes over blocks of rows."""

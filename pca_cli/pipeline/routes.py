@@ -1,0 +1,111 @@
+"""The three ways to the principal components. Each gives the answer of a full SVD of the centred rows."""
+
+import numpy as np
+
+from pca_cli.core import choose, krylov, solve
+from pca_cli.core.errors import PcaError
+from pca_cli.core.model import Model
+from pca_cli.core.moments import Margins, Moments
+from pca_cli.core.solve import DIRECT_LIMIT, Problem
+from pca_cli.core.spectrum import Spectrum
+from pca_cli.pipeline import cluster
+from pca_cli.pipeline.panels import Panels
+from pca_cli.pipeline.part import merged
+from pca_cli.pipeline.rows import Rows, batches, total
+from pca_cli.pipeline.summary import completed, matrix_bytes, summaries
+
+PROBATION_CELLS = 2_000_000  # a tall table this small is simply kept
+
+
+def linear_model(rows: Rows) -> Model:
+    """Principal components, or for cca the canonical pairs."""
+    recipe, width, runtime = rows.data.recipe, len(rows.data.names), rows.runtime
+    if recipe.method == "cca" or (width <= DIRECT_LIMIT and cluster.can_fit(rows.data)):
+        return _tall(rows)
+    cluster.note_local(runtime, "a table with this many columns", when=width > DIRECT_LIMIT)
+    # Between the two, m × m moments pay only if there are many times more rows than columns.
+    if width <= DIRECT_LIMIT:
+        tall = rows.exceed(width)
+    else:
+        tall = runtime.fits(matrix_bytes(width, recipe)) and rows.exceed(4 * width)
+    if tall:
+        return _tall(rows)
+    panels = Panels(rows, measure(rows))
+    return (panels.side > DIRECT_LIMIT and _krylov(panels)) or _direct(panels)
+
+
+def measure(rows: Rows) -> Problem:
+    """Each column's mean and variance."""
+    runs = batches(rows, 1 << 19)
+    margins = total(rows.runtime.map(lambda run: Margins.of([block.fitted for block in run]), runs))
+    if margins is None:
+        raise solve.too_few_rows(0)
+    return Problem(rows.data.recipe, rows.data.provenance, margins)
+
+
+def moments_of(rows: Rows) -> Moments | None:
+    """One pass, on the cluster if there is one. Rows are kept only while they may be needed again."""
+    data, runtime, width = rows.data, rows.runtime, len(rows.data.names)
+    runtime.reserve(matrix_bytes(width, data.recipe), f"the {width:,} × {width:,} matrix of moments")
+    if cluster.can_fit(data):
+        rows.release()
+        summary = cluster.summarise(data)
+    else:
+        summary, rows.rereading, undecided = None, True, not rows.revisit
+        for part in summaries(rows, width, data.recipe, runtime):
+            summary = merged(summary, part)  # type: ignore[type-var]
+            if undecided and summary and summary.count > max(PROBATION_CELLS / width, 2 * width):
+                undecided = False
+                if data.repeatable or _needs_one_pass(rows, completed(summary)):
+                    rows.release()
+    return None if summary is None else completed(summary)
+
+
+def _needs_one_pass(rows: Rows, moments: Moments) -> bool:
+    """Whether the start of a pipe shows that its moments will do, so that its rows need not be kept."""
+    try:
+        solve.from_moments(Problem(rows.data.recipe, rows.data.provenance, moments.margins), moments)
+    except PcaError as error:
+        return not isinstance(error, solve.UnresolvedError)
+    return True
+
+
+def _tall(rows: Rows) -> Model:
+    if (moments := moments_of(rows)) is None:
+        raise solve.too_few_rows(0)
+    problem = Problem(rows.data.recipe, rows.data.provenance, moments.margins)
+    second_pass = Panels(rows, problem, turn=False).cross if rows.available else None
+    with rows.runtime.solving():
+        return solve.from_moments(problem, moments, second_pass)
+
+
+def _direct(panels: Panels) -> Model:
+    """From the Gram or covariance matrix, whichever is smaller."""
+    problem, runtime, side = panels.problem, panels.rows.runtime, panels.side
+    runtime.reserve(matrix_bytes(side), f"finding this many components from a {side:,} × {side:,} matrix")
+    matrix = panels.cross()
+    with runtime.solving():
+        found, k = problem.decompose(matrix, panels.cross)
+    return problem.model(found.values, panels.axes(found.values[:k], found.vectors[:k]))
+
+
+def _krylov(panels: Panels) -> Model | None:
+    """None if so many components are wanted that the direct way is quicker."""
+    problem, runtime, recipe = panels.problem, panels.rows.runtime, panels.problem.recipe
+    most = panels.side // (25 if runtime.fits(matrix_bytes(panels.side)) else 10)
+
+    def wanted(estimates: np.ndarray) -> int | None:
+        k = recipe.components if isinstance(recipe.components, int) else None
+        if recipe.share is not None:
+            k = choose.foreseen(estimates, problem.total, recipe.share, most)
+        if k is None or k > most:
+            return None
+        runtime.reserve(3 * 8 * panels.side * krylov.basis_limit(k), f"finding {k:,} components")
+        return k
+
+    least = ((recipe.share or 0) - 1e-12) * problem.total
+    if (found := krylov.leading(panels.apply, panels.side, wanted, least)) is None:
+        return None
+    rank = len(found.values)
+    k = choose.granted(Spectrum(found.values, found.vectors, rank, final=True), wanted(found.values) or rank, recipe)
+    return problem.model(found.values, panels.axes(found.values[:k], found.vectors[:k]), found.other_squares)

@@ -1,0 +1,107 @@
+"""The rows of a data set, for as many passes as a fit takes."""
+
+import pickle
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+
+from pca_cli.pipeline.dataset import Dataset
+from pca_cli.pipeline.part import M, merged
+from pca_cli.pipeline.store import Kept, Store, slab
+from pca_cli.tables.table import Block
+
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class _Stored:
+    shell: Block  # without its values and carried cells
+    values: Kept
+    carried: Kept
+
+    @classmethod
+    def of(cls, block: Block, store: Store) -> "_Stored":
+        carried = np.frombuffer(pickle.dumps(block.carried), np.uint8) if block.carried else np.empty(0, np.uint8)
+        return cls(replace(block, values=np.empty(0), carried=[]), store.keep(block.values), store.keep(carried))
+
+    def block(self) -> Block:
+        carried = pickle.loads(self.carried.get().data) if self.carried.size else []
+        return replace(self.shell, values=self.values.get(), carried=carried)
+
+
+class Rows:
+    """Keeps the blocks of the first pass until told to `release` them.
+
+    `revisit` says that the caller will be back after the fit. If `rereading` is allowed, a file that
+    outgrows the memory is read again in place of being copied to a temporary one.
+    """
+
+    def __init__(self, data: Dataset, revisit: bool) -> None:
+        self.data, self.runtime, self.revisit, self.rereading = data, data.runtime, revisit, False
+        self.count = 0  # of usable rows so far
+        self._unread: Iterator[Block] = data.read()
+        self._stored: list[_Stored] | None = []
+
+    @property
+    def available(self) -> bool:
+        """Whether there can be another pass."""
+        return self._stored is not None or self.data.repeatable
+
+    def release(self) -> None:
+        self._stored = None
+
+    def exceed(self, count: int) -> bool:
+        """Read ahead just far enough to tell whether there are more than `count` usable rows."""
+        while self.count <= count and self._next() is not None:
+            pass
+        return self.count > count
+
+    def __iter__(self) -> Iterator[Block]:
+        if self._stored is None and self.data.settled:
+            yield from self.data.read()
+            return
+        yield from (stored.block() for stored in self._stored or ())
+        yield from iter(self._next, None)
+
+    def map(self, function: Callable[[Block], R]) -> Iterator[R]:
+        return self.runtime.map(function, self)
+
+    def slab(self, columns: slice) -> np.ndarray:
+        """Some columns of all usable rows, which must have been kept."""
+        return slab(((stored.values, stored.shell.usable) for stored in self._stored or ()), columns)
+
+    def _next(self) -> Block | None:
+        if (block := next(self._unread, None)) is None:
+            return None
+        self.count += len(block.values) if block.usable is None else int(block.usable.sum())
+        if self._stored is not None:
+            if self.rereading and self.data.repeatable and not self.runtime.store.has_room(block.values.nbytes):
+                if self.revisit:
+                    self.runtime.note("the rows do not fit in --memory, so they are read again")
+                self.release()
+            else:
+                self._stored.append(_Stored.of(block, self.runtime.store))
+        return block
+
+
+def batches(blocks: Iterable[Block], cells: int) -> Iterator[list[Block]]:
+    """The blocks that have usable rows, in runs of at least so many cells."""
+    run, held = [], 0
+    for block in blocks:
+        if block.usable is None or block.usable.any():
+            run.append(block)
+            held += block.values.size
+            if held >= cells:
+                yield run
+                run, held = [], 0
+    if run:
+        yield run
+
+
+def total(summaries: Iterable[M]) -> M | None:
+    result = None
+    for summary in summaries:
+        result = merged(result, summary)
+    return result

@@ -1,0 +1,1 @@
+"""Figures as terminal tables, JSON, CSV and plots."""

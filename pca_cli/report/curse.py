@@ -1,0 +1,52 @@
+"""The curse of dimensionality in the terminal."""
+
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from pca_cli.core.diagnostics import percent
+from pca_cli.core.errors import counted
+from pca_cli.core.geometry import Cube, Survival
+from pca_cli.report.terminal import bar, table
+
+ENOUGH = 0.95  # of the neighbours
+
+
+def cube(result: Cube) -> Iterator[RenderableType]:
+    yield Text(f"{counted(result.points, 'random point')} in the unit cube", "bold")
+    made = table("dimensions", "inside", "expected", "contrast", "")
+    for level in result.dimensions:
+        figures = (f"{level.inside:,}", _figure(level.expected), _figure(level.contrast))
+        made.add_row(f"{level.dimension:,}", *figures, bar(level.inside / result.points, 40))
+    yield made
+    yield ""
+    yield "inside: the points in a cube of half the side, which has 1/2^d of the volume."
+    yield "contrast: (farthest - nearest) / nearest. Near 0, no point is close to another."
+
+
+def survival(result: Survival) -> Iterator[RenderableType]:
+    yield Text(
+        f"{counted(result.rows, 'row')} × {counted(result.columns, 'column')}; distances are Euclidean, within this sample",
+        "bold",
+    )
+    if result.intrinsic_dimension is not None:
+        yield f"Intrinsic dimension (TwoNN): about {result.intrinsic_dimension:.1f}"
+    made = table("dimensions", "retained", "contrast", "hubness", "recall", "")
+    for level in result.dimensions:
+        figures = (percent(level.retained), _figure(level.contrast), f"{level.hubness:.2f}", percent(level.recall))
+        made.add_row(f"{level.dimension:,}", *figures, bar(level.recall))
+    yield made
+    yield Text(verdict(result), "bold")
+
+
+def verdict(result: Survival) -> str:
+    """The fewest dimensions that keep enough neighbours, or else the most that any keep."""
+    level = min(result.dimensions, key=lambda level: (-min(level.recall, ENOUGH), level.dimension))
+    share = f"{int(level.recall * 100 + 1e-9)}%"
+    nearest = "nearest neighbour" if result.neighbours == 1 else f"{result.neighbours} nearest neighbours"
+    return f"{level.dimension:,} of {result.columns:,} dimensions keep {share} of each row's {nearest}."
+
+
+def _figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:,.0f}" if 100 <= value < 1e9 else f"{value:.3g}"

@@ -1,0 +1,147 @@
+"""A model in the terminal: its variance table, its components in words, and what it serves worst."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from rich.console import RenderableType
+from rich.text import Text
+
+from pca_cli.core.diagnostics import Explanation, percent
+from pca_cli.core.errors import counted, shortened
+from pca_cli.report.terminal import ACCENT, bar, fitted, table
+
+TITLES = {"pca": "PCA", "varimax": "Varimax", "ica": "ICA", "cca": "CCA", "kernel": "Kernel PCA"}
+MOST_LOADINGS, MOST_COLUMNS = 30, 200  # rows of the long tables; CSV and JSON have them all
+
+
+def overview(explanation: Explanation) -> Iterator[RenderableType]:
+    """At most 24 lines of 80 columns, whatever the size of the table."""
+    yield from variance(explanation, most=7)
+    known = [f"{rule}: {k}" for rule, k in explanation.rules.items() if k is not None]
+    if known:
+        yield fitted("k to reach ", known, ", ").replace("auto:", "above the noise:")
+    yield ""
+    yield from _formulas(explanation)
+    yield ""
+    shares, columns = explanation.column_retained, explanation.model.columns
+    worst = [j for j in np.argsort(shares, kind="stable")[:8] if shares[j] < 0.9995]
+    if worst and explanation.model.kernel is None:
+        yield fitted("Least kept: ", (f"{shortened(columns[j], 30)} {shares[j]:.0%}" for j in worst), ", ")
+    groups = sorted(
+        explanation.evidence.groups.items(), key=lambda item: -item[1] @ explanation.model.explained_variance
+    )
+    for column, between in groups[:3]:
+        strongest = [i for i in np.argsort(-between, kind="stable")[:3] if between[i] >= min(0.05, between.max())]
+        items = (f"{between[i]:.0%} of {explanation.names[i]}" for i in strongest)
+        yield fitted(f"Groups of {shortened(column, 30) or 'column 1'} explain ", items, ", ")
+
+
+def variance(explanation: Explanation, most: int | None = None) -> Iterator[RenderableType]:
+    """With `most`, only the first components and those at the cut."""
+    model, spectrum, kept = explanation.model, explanation.spectrum, len(explanation.names)
+    recipe = model.recipe
+    steps = [
+        step
+        for step, used in {"normalised": recipe.normalize, "log": recipe.log, "scaled": recipe.scale}.items()
+        if used
+    ]
+    shape = f"{counted(model.n_samples, 'row')} × {counted(len(model.columns), 'column')}"
+    yield Text(", ".join([f"{TITLES[recipe.method]} of {shape}", *steps]), "bold")
+    if model.canonical_correlations is not None:
+        yield _pairs(explanation, model.canonical_correlations[:most])
+    else:
+        shown = list(range(len(spectrum)))
+        if most is not None and len(shown) > most:
+            shown = shown[:most] if kept < most else [*shown[: most - 3], *shown[kept - 1 : kept + 1]]
+        made = table("", "variance", "share", "cumulative", "")
+        largest = max(component.ratio for component in spectrum)
+        for before, i in zip([-1, *shown], shown, strict=False):
+            row = spectrum[i]
+            if i > before + 1:
+                made.add_row("…", style="dim")
+            if i == kept:
+                made.add_row("─ cut", *("─" * width for width in (8, 6, 10, 24)), style="dim")
+            figures = (_figure(row.variance), percent(row.ratio), percent(row.cumulative))
+            made.add_row(row.component, *figures, bar(row.ratio / largest), style=None if row.kept else "dim")
+        yield made
+    retained = explanation.retained
+    summary = (
+        f"Kept {kept:,} of {len(model.columns):,} dimensions"
+        if model.kernel is None
+        else f"Kept {counted(kept, 'component')}"
+    )
+    yield Text(f"{summary}: {percent(retained)} of the variance, {percent(1 - retained)} lost.", "bold")
+    if explanation.lost_to_bins is not None:
+        yield f"Coding the scores in {recipe.bins:,} bins loses another {percent(explanation.lost_to_bins)}."
+    if explanation.evidence.retained is not None:
+        yield Text(f"On the given rows it keeps {percent(explanation.evidence.retained)}.", "bold")
+
+
+def loadings(explanation: Explanation) -> Iterator[RenderableType]:
+    columns, weights, shares = explanation.model.columns, explanation.loadings, explanation.contributions
+    for i, name in enumerate(explanation.names[:MOST_LOADINGS]):
+        correlations = explanation.correlations[i]
+        sizes = np.square(correlations) if shares is None else shares[i]
+        made = table(name, *(["correlation"] if weights is None else ["weight", "correlation", "contribution"]), "")
+        for j in np.argsort(-sizes, kind="stable")[:MOST_LOADINGS]:
+            figures = [f"{correlations[j]:.3f}"]
+            if weights is not None:
+                figures = [_weight(weights[i], j, 3), *figures, percent(sizes[j])]
+            made.add_row(shortened(columns[j], 30), *figures, bar(sizes[j] / (sizes.max() or 1), 12))
+        yield from ["", made] if i else [made]
+    if max(len(columns), len(explanation.names)) > MOST_LOADINGS:
+        yield Text(f"The first {MOST_LOADINGS} are shown; --format csv has them all.", "dim")
+
+
+def column_shares(explanation: Explanation) -> Iterator[RenderableType]:
+    model, shares = explanation.model, explanation.column_retained
+    made = table("column", "variance", "kept", "")
+    for j in np.argsort(shares, kind="stable")[:MOST_COLUMNS]:
+        made.add_row(
+            shortened(model.columns[j], 32), _figure(model.column_variance[j]), percent(shares[j]), bar(shares[j])
+        )
+    yield made
+    if len(shares) > MOST_COLUMNS:
+        yield Text(f"The {MOST_COLUMNS} least kept are shown; --format csv has them all.", "dim")
+
+
+def _pairs(explanation: Explanation, correlations: np.ndarray) -> RenderableType:
+    made, k = table("pair", "correlation", "share by CX", "share by CY", ""), explanation.model.k
+    for i, correlation in enumerate(correlations):
+        x, y = explanation.spectrum[i], explanation.spectrum[k + i]
+        made.add_row(
+            f"{x.component} {y.component}", f"{correlation:.4f}", percent(x.ratio), percent(y.ratio), bar(correlation)
+        )
+    if k > len(correlations):
+        made.add_row("…", style="dim")
+    return made
+
+
+def _formulas(explanation: Explanation) -> Iterator[Text]:
+    """The leading components by their largest weights; "~" where those describe a score but do not compute it."""
+    model, k = explanation.model, explanation.model.k
+    weights = explanation.correlations if explanation.loadings is None else explanation.loadings
+    sizes = np.abs(weights) if explanation.contributions is None else explanation.contributions
+    relation = "=" if model.recipe.method in ("pca", "cca") else "~"
+    leading = (
+        [i + side for i in range(min(k, 2)) for side in (0, k)] if model.recipe.method == "cca" else range(min(k, 4))
+    )
+    for i in leading:
+        order = [j for j in np.argsort(-np.round(sizes[i], 12), kind="stable")[:20] if weights[i, j]]
+        terms = [
+            f"{'-' if weights[i, j] < 0 else '+'} {_weight(np.abs(weights[i]), j, 2)} {shortened(model.columns[j], 26)}"
+            for j in order
+        ]
+        terms[:1] = [term.removeprefix("+ ").replace("- ", "-", term.startswith("-")) for term in terms[:1]]
+        line = Text(fitted(f"{explanation.names[i]} {relation} ", terms, " "))
+        line.stylize(f"bold {ACCENT}", 0, len(explanation.names[i]))
+        yield line
+
+
+def _weight(weights: np.ndarray, j: int, decimals: int) -> str:
+    ordinary = 0.1 <= np.abs(weights).max() <= 1000 and not 0 < abs(weights[j]) < 10.0**-decimals / 2
+    return f"{weights[j]:.{decimals}f}" if ordinary else f"{weights[j]:.{decimals}g}"
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= value < 1e9 else f"{value:#.4g}" if value else "0"

@@ -1,0 +1,22 @@
+"""Opening an input as the kind of table that it is."""
+
+from collections.abc import Collection
+
+from pca_cli.tables.delimited import DelimitedTable
+from pca_cli.tables.reading import Reading
+from pca_cli.tables.source import Source
+from pca_cli.tables.table import Table
+
+
+def open_table(data: object, reading: Reading, expected: Collection[str] = ()) -> Table:
+    """`data` is a path or a DataFrame. `expected` names help to tell a header of numbers from data."""
+    if not isinstance(data, str):
+        from pca_cli.tables.frame import FrameTable
+
+        return FrameTable(data, reading)
+    source = Source.of(data, reading)
+    if source.is_parquet:
+        from pca_cli.tables.parquet import ParquetTable
+
+        return ParquetTable.open(source)
+    return DelimitedTable.open(source, expected)

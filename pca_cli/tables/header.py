@@ -1,0 +1,216 @@
+"""Which of the top lines of a text file is the header, and where the data begins."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from pca_cli.tables.reading import Reading
+
+BODY_ROWS = 20
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|.*[/%°µ²³$€£].*|[kcmnud]?(m|g|l|s|pa|w|v|hz|mol)[23]?|h|min|yrs?|years|days|pp[mb]|units?", re.I
+)
+
+
+@dataclass(frozen=True)
+class Line:
+    """A record that is not blank. `cells` are its first fields, and `kinds` has n, t or - for each."""
+
+    record: int
+    count: int
+    filled: int
+    cells: list[str]
+    kinds: str
+    comment: bool
+
+    @property
+    def numbers(self) -> int:
+        return 0 if self.comment else self.kinds.count("n")
+
+
+@dataclass(frozen=True)
+class Top:
+    """The parts of the top of a file, by position among its lines."""
+
+    header: int | None
+    first: int  # the first row of data
+    body: Sequence[Line] = ()  # some rows that are surely data
+    row_names: bool = False  # the header has no name for the first column, as R writes it
+    units: bool = False
+    doubtful: bool = False  # the first row could be either header or data
+
+
+def find_top(lines: Sequence[Line], reading: Reading, expected: Collection[str]) -> Top:
+    """`expected` are the names of the measurements, if a model or another table has given them."""
+    at = _first_numbers(lines)
+    if at is None:
+        widest = max(range(min(len(lines), BODY_ROWS)), key=lambda i: (not lines[i].comment, lines[i].count > 1))
+        return Top(None, widest) if reading.header is False else Top(widest, widest + 1)
+
+    near = (lines[i] for i in range(at, min(len(lines), at + min(BODY_ROWS, (reading.rows or BODY_ROWS) + 1))))
+    shape = _Shape([line for line in near if line.count == lines[at].count and line.numbers])
+    above = [lines[i] for i in range(at + 1)]
+    header = None if reading.header is False else _text_header(above, shape)
+    if header is not None and not (header == at - 1 and shape.is_sparse(above[header])):
+        return _below(header, above, shape)
+
+    # No names, or only group names: the first full row of numbers may be a header of years or the like.
+    full = (i for i, line in enumerate(above) if shape.fits(line) and 2 * line.numbers > above[at].numbers)
+    lead = next(full, at)
+    verdict = reading.header if header is None else None
+    if verdict is None:
+        verdict = shape.is_header(above[lead], expected)
+    if verdict and (header is None or lead > header):
+        return Top(
+            lead, lead + 1, [line for line in shape.body if line is not above[lead]], shape.lacks_a_name(above[lead])
+        )
+    if header is not None:
+        return _below(header, above, shape)
+    first = lead
+    while first and not _is_title(above[first - 1], above[first], shape):
+        first -= 1
+    if reading.header is None and not above[first].numbers and not shape.fits(above[first]):
+        return Top(first, first + 1, shape.body)  # a header of another width: the next row will say so
+    return Top(None, first, shape.body, doubtful=verdict is None)
+
+
+def _first_numbers(lines: Sequence[Line]) -> int | None:
+    """Where two rows of numbers with equal field counts first follow each other, else the most numbers."""
+    for least in (2, 1):
+        for i, (line, following) in enumerate(pairwise(lines)):
+            if line.count == following.count and min(line.numbers, following.numbers) >= least:
+                return i
+    best = max(range(len(lines)), key=lambda i: lines[i].numbers)
+    return best if lines[best].numbers else None
+
+
+class _Shape:
+    """What the rows of data look like."""
+
+    def __init__(self, body: list[Line]) -> None:
+        self.body, self.count = body, body[0].count
+        self.filled = max(line.filled for line in body)
+        columns = zip(*(line.kinds for line in body), strict=True)
+        self.numeric = [j for j, kinds in enumerate(columns) if kinds.count("n") >= max(kinds.count("t"), 1)]
+
+    def fits(self, line: Line) -> bool:
+        """Whether it has the fields of a row, give or take trailing separators."""
+        return line.filled <= self.count and line.count >= self.filled
+
+    def lacks_a_name(self, line: Line) -> bool:
+        if self.fits(line) or line.count != self.count - 1:
+            return False
+        labels = [row.cells[0] for row in self.body]
+        if 0 not in self.numeric:
+            return True
+        return self.count > 2 and len(set(labels)) == len(labels) and all(map(str.isdecimal, labels))
+
+    def over_numbers(self, line: Line) -> list[tuple[str, str]]:
+        """The line's cells above the columns of numbers, each with its kind."""
+        shift = self.lacks_a_name(line)
+        return [
+            (line.cells[j - shift], line.kinds[j - shift]) for j in self.numeric if 0 <= j - shift < len(line.cells)
+        ]
+
+    def is_text(self, line: Line) -> bool:
+        kinds = [kind for _, kind in self.over_numbers(line)]
+        texts = kinds.count("t")
+        return (self.fits(line) or self.lacks_a_name(line)) and texts > 2 * kinds.count("n") and 3 * texts >= len(kinds)
+
+    def names(self, line: Line) -> int:
+        return len({cell for cell, _ in self.over_numbers(line) if cell})
+
+    def is_sparse(self, line: Line) -> bool:
+        return self.names(line) < len([j for j in self.numeric if j])
+
+    def is_header(self, line: Line, expected: Collection[str]) -> bool | None:
+        """For a row with numbers in it. None if both readings are sensible."""
+        cells = self.over_numbers(line)
+        numbers = [cell for cell, kind in cells if kind == "n"]
+        has_text = any(kind == "t" for _, kind in cells)
+        if numbers and 2 * sum(cell in expected for cell in numbers) > len(numbers):
+            return True
+        if "V2" in expected and not has_text:
+            return False
+        rest = [row for row in self.body if row is not line]
+        if not line.cells[0] and self.names(line) == len(numbers) and rest and all(row.cells[0] for row in rest):
+            labels = [row.cells[0] for row in rest]
+            if 0 not in self.numeric or labels == [str(i) for i in range(len(labels))]:
+                return True  # the corner above row labels
+        columns = [j for j, (_, kind) in zip(self.numeric[-len(cells) :], cells, strict=False) if kind == "n"]
+        below = np.array([[_value(row.cells[j]) for j in columns] for row in rest]).reshape(len(rest), len(columns))
+        verdict = _are_names(np.array([_value(cell) for cell in numbers]), below)
+        return (verdict is not False or None) if has_text else verdict
+
+
+def _are_names(first: np.ndarray, below: np.ndarray) -> bool | None:
+    """Whether a row (m,) of numbers names the columns of `below` (n, m): 0, 1, 2; years; wavelengths."""
+    m, steps = len(first), np.diff(first)
+    if m < 2 or np.isnan(first).any():
+        return False
+    integers, known = bool((first % 1 == 0).all()), below[~np.isnan(below)]
+    unlike = integers and known.size > 0 and np.mean(known % 1 != 0) > 0.8
+    high, low = np.fmax.reduce(below, initial=-np.inf), np.fmin.reduce(below, initial=np.inf)
+    apart = len(below) > 2 and np.mean((first - high > high - low) | (low - first > high - low)) > 0.5
+    years = integers and 1800 <= first.min() <= first.max() <= 2200
+    if (first == np.arange(m)).all() and (m > 2 or unlike):
+        return True
+    if years and (apart or unlike or (known.size and np.mean((known < 1800) | (known > 2200)) > 0.8)):
+        return True
+    if (steps > 0).all() or (steps < 0).all():
+        # Order means nothing if the rows below have it too, and little if the row is short.
+        alone = len(below) > 0 and np.mean((np.diff(below) * steps > 0).all(axis=1)) < 0.5
+        regular = m > 3 and np.ptp(steps) <= 0.01 * abs(steps[0])
+        signs = sum(map(bool, (apart, unlike, regular, alone and m > 4, alone and m > 11, years)))
+        return True if signs > 1 else None if (apart or unlike) and m > 2 else False
+    return None if integers and len(set(first)) == m > 3 and (apart or (unlike and m > 7)) else False
+
+
+def _value(cell: str) -> float:
+    try:
+        value = float(cell.replace(",", "."))
+    except ValueError:
+        return np.nan
+    return value if abs(value) < 1e300 else np.nan
+
+
+def _text_header(above: list[Line], shape: _Shape) -> int | None:
+    """The row of text that names the most columns; the highest, so that no row of data is passed over."""
+    found = [i for i, line in enumerate(above) if shape.is_text(line)]
+    found = [i for i in found if not above[i].comment] or [i for i in found if i >= len(above) - 2]
+    if not found:
+        return None
+    # A blank line sets export details off from the table, unless what is above it holds data.
+    for i in range(found[-1], found[0], -1):
+        if above[i].record > above[i - 1].record + 1:
+            if not any(line.numbers > line.kinds.count("t") for line in above[found[0] : i]):
+                found = [j for j in found if j >= i]
+            break
+    for i in found:  # likewise a row of data ends the search
+        if i + 1 < len(above) and shape.fits(above[i + 1]) and above[i + 1].numbers > above[i + 1].kinds.count("t"):
+            found = [j for j in found if j <= i]
+            break
+    return max(found, key=lambda i: (shape.fits(above[i]) or len(above[i].cells) > 2, shape.names(above[i])))
+
+
+def _below(header: int, above: list[Line], shape: _Shape) -> Top:
+    first, units = header + 1, False
+    if first < len(above) and not above[first].comment and shape.fits(above[first]):
+        cells = [(cell, kind) for cell, kind in shape.over_numbers(above[first]) if kind != "-"]
+        is_text = all(kind == "t" for _, kind in cells)
+        units = is_text and 2 * sum(bool(_UNIT.fullmatch(cell)) for cell, _ in cells) >= max(len(cells), 1)
+    first += units
+    while first < len(above) and above[first].comment:
+        first += 1
+    body = [line for line in shape.body if line is not above[header]]
+    return Top(header, first, body, shape.lacks_a_name(above[header]), units)
+
+
+def _is_title(line: Line, following: Line, shape: _Shape) -> bool:
+    if line.comment or (line.filled == 1 and line.kinds[0] == "t" and shape.count > 1):
+        return True
+    set_off = following.record > line.record + 1
+    return set_off and line.numbers <= line.kinds.count("t") and not shape.fits(line)

@@ -1,0 +1,136 @@
+"""Cells as numbers: bare ones straight through Arrow's parser, dressed ones checked and undressed first."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pca_cli.tables import arrays
+from pca_cli.tables.cells import Cells
+
+MISSING = ("", "na", "n/a", "nan", "null", "none", "?", "-", ".", "#n/a")
+TEXT, MISWRITTEN = np.inf, -np.inf  # what `read` gives for text, and for a number that it will not guess at
+
+# The patterns are for a decimal point, and suit both Python's re and Arrow's RE2.
+_SIGN, _GAP = "[-+−–]?", "[ \xa0\u202f]?"
+_MONEY = r"(?:(?:US|NZ|HK|[ACRS])?\$|[€£¥￥₹₽₩₺₪₫฿₴₦₱¢])"
+_GROUPED = (
+    r"[1-9][0-9]{0,2}(?:(?:,[0-9]{3})+|(?:[ '’"
+    + "\xa0\u202f\u2009"
+    + r"][0-9]{3})+)|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
+)
+_DIGITS = rf"(?:(?:[0-9]+|{_GROUPED})(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?"
+_DEBT = rf"{_MONEY}{_GAP}\({_DIGITS}\)|\({_MONEY}{_GAP}{_DIGITS}\)"
+NUMBER = rf"^(?:{_SIGN}(?:{_MONEY}{_GAP})?{_DIGITS}(?:{_GAP}(?:%|{_MONEY}))?|{_MONEY}{_GAP}{_SIGN}{_DIGITS}|{_DEBT})$"
+_BARE = r"^[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?$"
+_UNDECIDED = r"^[^0-9.]*[0-9]{1,3},[0-9]{3}[^0-9.,]*$"
+_NUMBER_LIKE = rf"^(?:[-+−]?(?:{_MONEY}{_GAP})?(?:[0-9]+|[0-9]+(?:[.,][0-9]{{3}})+)?[.,][0-9]+(?:[eE][-+]?[0-9]+)?(?:{_GAP}(?:%|{_MONEY}))?|\({_DIGITS}%?\))$"
+_SWAP = str.maketrans(".,", ",.")
+_with_point = re.compile(NUMBER).match
+
+
+@dataclass(frozen=True)
+class Notation:
+    """With no `decimal`, a point is taken for one, but 1,234 could be either and is refused."""
+
+    decimal: str | None
+    na: tuple[str, ...] = ()
+
+    @cached_property
+    def missing(self) -> frozenset[str]:
+        return frozenset((*MISSING, *(text.strip().lower() for text in self.na)))
+
+    @cached_property
+    def sentinels(self) -> np.ndarray:
+        """The numbers that stand for a gap. They may be given with either decimal mark."""
+        texts = [text.replace(",", ".") if self.decimal == "," else text for text in self.na]
+        values = _dressed(arrays.strings(texts), Notation(".")) if texts else np.empty(0)
+        return values[np.isfinite(values)]
+
+    def kind(self, cell: str) -> str:
+        """For a stripped cell: "-" if missing, "n" if a number with either decimal mark, else "t"."""
+        if _with_point(cell) or _with_point(cell.translate(_SWAP)):
+            return "n"
+        return "-" if cell.lower() in self.missing else "t"
+
+
+def read(cells: Cells, notation: Notation) -> np.ndarray:
+    """Floats in the shape of (n, m) `cells`: NaN for a gap, else TEXT or MISWRITTEN if not a number."""
+    if not cells.spans.size:
+        return np.empty(cells.spans.shape)
+    if not np.array_equal(cells[:2].trimmed().spans, cells[:2].spans):
+        cells = cells.trimmed()
+    pointed = cells
+    if notation.decimal == ",":  # the two marks differ in one bit
+        swapped = cells.codes ^ (((cells.codes | 2) == ord(".")).view(np.uint8) << 1)
+        pointed = replace(cells, data=swapped.tobytes())
+    # A cell that ends in a digit is nearly always a bare number. The first rows show where it is not.
+    bare = cells.codes.take(cells.ends - 1) - ord("0") < 10
+    for rows in (slice(2), slice(None)):
+        try:
+            values = _cast(pointed[rows], bare[rows])
+        except pa.ArrowInvalid:
+            sure = _matches(pointed[rows].text(), _BARE).reshape(bare[rows].shape)
+            bare &= (sure | ~bare[rows]).all(axis=0)
+            values = _cast(pointed[rows], bare[rows])
+    if not bare.all():
+        others = np.flatnonzero(~bare)
+        values.reshape(-1)[others] = _dressed(replace(cells, spans=cells.spans.take(others)).text(), notation)
+    for sentinel in notation.sentinels:
+        values[values == sentinel] = np.nan
+    return values
+
+
+def read_strings(texts: pa.Array, notation: Notation) -> np.ndarray:
+    """As `read`, for the text column of a typed table."""
+    values = _dressed(texts.cast(pa.string()).fill_null(arrays.string("")), notation)
+    return np.where(np.isin(values, notation.sentinels), np.nan, values)
+
+
+def decimal_mark(columns: Iterable[Sequence[str]]) -> str | None:
+    """The mark that most cells need, counting those that are numbers with only one of the two."""
+    votes = {".": 0, ",": 0}
+    for column in columns:
+        readings = [(bool(_with_point(cell)), bool(_with_point(cell.translate(_SWAP)))) for cell in column if cell]
+        if 2 * readings.count((False, False)) <= len(readings):
+            votes["."] += readings.count((True, False))
+            votes[","] += readings.count((False, True))
+    return max(votes, key=lambda mark: votes[mark]) if any(votes.values()) else None
+
+
+def _cast(cells: Cells, wanted: np.ndarray) -> np.ndarray:
+    numbers = arrays.to_numpy(cells.interleaved(wanted).cast(pa.float64()), np.float64)
+    return numbers[::2].copy().reshape(wanted.shape)
+
+
+def _matches(texts: pa.Array, pattern: str) -> np.ndarray:
+    return arrays.to_numpy(pc.match_substring_regex(texts, pattern), bool)
+
+
+def _dressed(texts: pa.Array, notation: Notation) -> np.ndarray:
+    values = np.full(len(texts), np.nan)
+    texts = pc.utf8_trim_whitespace(texts)
+    missing = pc.is_in(pc.utf8_lower(texts), value_set=arrays.strings(sorted(notation.missing)))
+    places = np.flatnonzero(~arrays.to_numpy(missing, bool))
+    if not len(places):
+        return values
+    texts = arrays.take(texts, places)
+    if notation.decimal == ",":
+        validity, offsets, data = texts.buffers()
+        swapped = pa.py_buffer(data.to_pybytes().translate(bytes.maketrans(b".,", b",.")))
+        texts = pa.Array.from_buffers(pa.string(), len(texts), [validity, offsets, swapped])
+    good = _matches(texts, NUMBER)
+    if not good.all():
+        rest = np.flatnonzero(~good)
+        values[places[rest]] = np.where(_matches(arrays.take(texts, rest), _NUMBER_LIKE), MISWRITTEN, TEXT)
+    digits = arrays.take(texts, np.flatnonzero(good))
+    for mark in set(arrays.joined_bytes(digits).translate(None, b"0123456789.eE+-").decode()):
+        digits = pc.replace_substring(digits, mark, "-" if mark in "−–(" else "")
+    values[places[good]] = arrays.to_numpy(digits.cast(pa.float64()), np.float64)
+    if notation.decimal is None:
+        values[places[good & _matches(texts, _UNDECIDED)]] = MISWRITTEN
+    return values

@@ -1,0 +1,214 @@
+"""Where the records and fields of delimited text begin and end.
+
+pandas pads short rows and cannot name a line, so the separators are counted here first. In a plain
+block, one that is quoted as RFC 4180 has it or not at all, that count already gives every cell.
+pandas reads the others.
+"""
+
+import io
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pca_cli.tables import arrays
+from pca_cli.tables.cells import Cells
+from pca_cli.tables.reading import WHITESPACE
+
+LF, CR, SPACE, TAB, QUOTE = b'\n\r \t"'
+_QUOTED = re.compile(rb'"(?:[^"]++|"")*+"')
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str  # one character, or WHITESPACE
+    spaced: bool = False  # a space after the delimiter belongs to it
+
+    @property
+    def separators(self) -> bytes:
+        return b" \t" if self.delimiter == WHITESPACE else self.delimiter.encode()
+
+
+@dataclass(frozen=True)
+class Records:
+    """The whole records at the start of some text."""
+
+    cells: Cells  # of all records, in one run
+    counts: np.ndarray  # of fields in each record
+    stops: np.ndarray  # the position after each record
+    lines: np.ndarray  # the number of line ends before each record
+    plain: bool  # if not, the cells still have their quotes
+
+    @cached_property
+    def firsts(self) -> np.ndarray:
+        return np.cumsum(self.counts) - self.counts
+
+    @cached_property
+    def filled(self) -> np.ndarray:
+        """Each record's fields up to the last that holds anything: 0 for a blank or separator-only row."""
+        cells = self.cells.trimmed()
+        held = np.concatenate([[-1], np.flatnonzero(cells.ends > cells.starts)])
+        last = held[np.searchsorted(held, self.firsts + self.counts) - 1]
+        return np.maximum(last + 1 - self.firsts, 0)
+
+    @cached_property
+    def blank(self) -> np.ndarray:
+        if self.counts.all():  # most blocks are settled by their first column
+            leading = self.cells[self.firsts].trimmed()
+            if (leading.ends > leading.starts).all():
+                return np.zeros(len(self.counts), bool)
+        return self.filled == 0
+
+    def start(self, record: int) -> int:
+        return int(self.stops[record - 1]) if record else 0
+
+
+def line_ends(data: bytes) -> np.ndarray:
+    """A mask of the bytes that end a line: LF, and CR if no LF follows."""
+    codes = np.frombuffer(data, np.uint8)
+    ends = codes == LF
+    if CR in data:
+        ends[:-1] |= (codes[:-1] == CR) & ~ends[1:]
+        ends[-1] |= codes[-1] == CR
+    return ends
+
+
+def count_lines(data: bytes) -> int:
+    return int(np.count_nonzero(line_ends(data)))
+
+
+def whole_length(data: bytes, dialect: Dialect | None) -> int:
+    """The length of the whole records, or with no dialect the whole lines, that `data` begins with."""
+
+    def after_last_line(stop: int) -> int:
+        end = data.rfind(b"\n", 0, stop) + 1
+        return max(end, data.rfind(b"\r", end, min(stop, len(data) - 1)) + 1)  # an LF may follow a final CR
+
+    end = after_last_line(len(data))
+    if dialect is not None and QUOTE in data:
+        quotes, _ = _quotes(data, dialect)
+        while (before := int(np.searchsorted(quotes, end))) % 2:
+            end = after_last_line(int(quotes[before - 1]))
+    return end
+
+
+def scan(data: bytes, dialect: Dialect) -> Records:
+    codes, breaks = np.frombuffer(data, np.uint8), line_ends(data)
+    separators = breaks | (codes == dialect.separators[0])
+    if dialect.delimiter == WHITESPACE:
+        separators |= (codes == TAB) | (codes == CR)
+    quotes, plain = _quotes(data, dialect) if QUOTE in data else (np.empty(0, int), True)
+    if len(quotes):
+        stretches = np.diff(quotes, prepend=0, append=len(data))
+        separators &= np.repeat(np.arange(len(stretches)) & 1 == 0, stretches)
+
+    split = _split_at_runs if dialect.delimiter == WHITESPACE else _split_at_each
+    cells, counts, stops = split(data, separators, breaks)
+    if dialect.spaced:
+        skipped = (codes[cells.starts] == SPACE) & (codes[cells.starts - 1] == dialect.separators[0])
+        np.add(cells.starts, skipped, out=cells.starts)
+    lines = np.arange(len(stops))
+    if len(quotes):
+        if np.count_nonzero(breaks) > len(stops):
+            lines = np.searchsorted(np.flatnonzero(breaks), np.concatenate([[0], stops]))[:-1]
+        cells = _unwrapped(cells, quotes) if plain else _from_opening_quotes(cells, quotes)
+    return Records(cells, counts, stops, lines, plain)
+
+
+def interpreted(records: Records, dialect: Dialect) -> Records:
+    """The records with their quoting undone."""
+    return records if records.plain else replace(records, cells=through_pandas(records.cells, dialect), plain=True)
+
+
+def through_pandas(raw: Cells, dialect: Dialect) -> Cells:
+    """pandas' reading of cells that still have their quotes, as one column: it pays for each column."""
+    import pandas as pd
+
+    def one_on_each_line(texts: pa.Array) -> bytes:
+        return arrays.joined_bytes(pc.binary_join_element_wise(texts, arrays.string(""), arrays.string("\n")))
+
+    column = pd.read_csv(
+        io.BytesIO(b"cell\n" + one_on_each_line(raw.text())),
+        sep=chr(dialect.separators[0]),
+        lineterminator="\n",
+        dtype=str,
+        na_filter=False,
+        skip_blank_lines=False,
+    )["cell"]
+    texts = pa.chunked_array([pa.array(column)]).cast(pa.string()).combine_chunks()
+    lengths = arrays.to_numpy(pc.binary_length(texts), np.int32)
+    ends = np.cumsum(lengths + 1) - 1
+    spans = np.column_stack([ends - lengths, ends]).astype(np.int32)
+    return Cells(one_on_each_line(texts), spans.view(np.int64).reshape(len(raw)))
+
+
+def _split_at_each(data: bytes, separators: np.ndarray, breaks: np.ndarray) -> tuple[Cells, np.ndarray, np.ndarray]:
+    ends = np.flatnonzero(separators)
+    lasts = np.flatnonzero(breaks.take(ends))
+    ends = ends[: lasts[-1] + 1 if len(lasts) else 0]
+    cells = Cells(data, np.empty(len(ends), np.int64))
+    cells.ends[:] = ends
+    cells.starts[:1] = 0
+    np.add(ends[:-1], 1, out=cells.starts[1:], casting="unsafe")
+    stops = ends[lasts] + 1
+    if CR in data:
+        cells.ends[lasts] -= (cells.codes[stops - 2] == CR) & (cells.ends[lasts] > cells.starts[lasts])
+    return cells, np.diff(lasts, prepend=-1), stops
+
+
+def _split_at_runs(data: bytes, separators: np.ndarray, breaks: np.ndarray) -> tuple[Cells, np.ndarray, np.ndarray]:
+    stops = np.flatnonzero(breaks & separators) + 1
+    edges = np.flatnonzero(np.diff(separators[: stops[-1] if len(stops) else 0], prepend=True))
+    counts = np.diff(np.searchsorted(edges, stops), prepend=0) // 2
+    return Cells(data, edges.astype(np.int32).view(np.int64)), counts, stops
+
+
+def _quotes(data: bytes, dialect: Dialect) -> tuple[np.ndarray, bool]:
+    """The positions of opening and closing quotes in turn, and whether every quote is one of them."""
+    codes = np.frombuffer(data, np.uint8)
+    quotes = np.flatnonzero(codes == QUOTE)
+    opening, closing = quotes[::2], quotes[1::2]
+    edges = dialect.separators + b"\r\n"
+    allowed = np.zeros(256, bool)
+    allowed[list(edges + b'"')] = True
+    begins_well = allowed.take(codes.take(opening - 1)) | (opening == 0)
+    if dialect.spaced:
+        begins_well |= (codes[opening - 1] == SPACE) & (codes.take(opening - 2, mode="clip") == edges[0])
+    if begins_well.all() and allowed.take(codes.take(closing + 1, mode="clip")).all():
+        return quotes, True
+
+    # A quote opens a field only at its start; elsewhere it is an inch mark or the like.
+    found, at = [], 0
+    while (at := data.find(b'"', at)) >= 0:
+        before = at - 1
+        while before >= 0 and data[before] == SPACE and SPACE not in edges:
+            before -= 1
+        if before >= 0 and data[before] not in edges:
+            at += 1
+            continue
+        found.append(at)
+        match = _QUOTED.match(data, at)
+        # A stray quote would swallow the rows up to the next one, which gives it away by not ending a field.
+        if not match or (data[match.end() : match.end() + 1] not in edges + b" " and count_lines(match[0])):
+            break
+        at = match.end()
+        found.append(at - 1)
+    return np.array(found, int), False
+
+
+def _unwrapped(cells: Cells, quotes: np.ndarray) -> Cells:
+    wrapped = cells.codes.take(cells.starts) == QUOTE
+    np.add(cells.starts, wrapped, out=cells.starts)
+    np.subtract(cells.ends, wrapped, out=cells.ends)
+    return replace(cells, escaped=len(quotes) > 2 * np.count_nonzero(wrapped))
+
+
+def _from_opening_quotes(cells: Cells, quotes: np.ndarray) -> Cells:
+    """Drop the padding before each opening quote, which would make it part of the text."""
+    holders = np.searchsorted(cells.ends, quotes[::2])
+    whole = holders < len(cells)
+    cells.starts[holders[whole]] = quotes[::2][whole]
+    return cells
