@@ -65,7 +65,7 @@ def main() -> NoReturn:
     for name in ("SIGTERM", "SIGHUP"):  # unwind, so that temporary files are removed
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
-    _tune_process()
+    tune_process()
     try:
         status = run(sys.argv[1:])
     except SystemExit as stop:
@@ -75,7 +75,7 @@ def main() -> NoReturn:
     os._exit(status)  # taking NumPy and Arrow apart would cost a tenth of a small run
 
 
-def _tune_process() -> None:
+def tune_process() -> None:
     """Settings that suit a short process, and that a library has no business making."""
     gc.set_threshold(100_000)  # importing makes many objects and no garbage
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # idle BLAS threads would spin on the cores that parse

@@ -19,7 +19,7 @@ from pca_cli.pipeline.store import Store
 T = TypeVar("T")
 R = TypeVar("R")
 
-TASK_BYTES = 16 * MB  # what it takes to parse or encode one block
+TASK_BYTES = 20 * MB  # what it takes to parse or encode one block
 ALLOWANCE = 150 * MB  # of the 350 MB on top of --memory, what the interpreter and libraries leave over
 
 

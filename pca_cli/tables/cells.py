@@ -14,7 +14,7 @@ from pca_cli.tables import arrays
 class Cells:
     """An array of cells of any shape, in file order. At least one byte follows each in `data`.
 
-    Each int64 in `spans` packs an int32 start and end, so choosing cells moves one number for each.
+    Each int64 in `spans` is end << 32 | start, so choosing cells moves one number for each.
     If `escaped`, a quote within a cell is still doubled.
     """
 
@@ -39,6 +39,12 @@ class Cells:
     @property
     def ends(self) -> np.ndarray:
         return self.spans[..., None].view(np.int32)[..., 1]
+
+    def last_bytes(self) -> np.ndarray:
+        """For an empty cell, the separator or quote before it."""
+        places = self.spans >> 32
+        places -= 1
+        return self.codes.take(places)
 
     def columns(self, indices: np.ndarray) -> Self:
         """These rising columns of (n, width) cells, side by side in memory."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import takewhile
 from typing import Self
 
 import numpy as np
@@ -11,7 +12,7 @@ import pyarrow as pa
 
 from pca_cli.core.errors import PcaError, counted, quoted
 from pca_cli.core.moments import column_sums
-from pca_cli.tables import chunks, numbers, records
+from pca_cli.tables import census, chunks, numbers, records
 from pca_cli.tables.cells import Cells
 from pca_cli.tables.chunks import Chunk
 from pca_cli.tables.layout import Layout, find_layout
@@ -20,7 +21,7 @@ from pca_cli.tables.source import Source, Stream
 from pca_cli.tables.table import HEAD_BYTES, HEAD_ROWS, Block, Kind, Profile, Roles, bad_cell, late_number
 from pca_cli.tables.totals import TOTAL, Ledger
 
-LARGEST_CHUNK = 4 << 20
+LARGEST_CHUNK, HEAD_PIECE = 4 << 20, 1 << 19
 
 
 @dataclass(frozen=True)
@@ -60,15 +61,7 @@ class DelimitedTable:
         return f"{self.name}, line {number}"
 
     def profile(self) -> Profile:
-        cells = self._head()
-        values = numbers.read(cells, self.notation)
-        texts, gaps = (values == numbers.TEXT).sum(axis=0), np.isnan(values).sum(axis=0)
-        kinds = np.where((np.rint(values) == values).sum(axis=0) + gaps == len(values), "integers", "numbers")
-        kinds = np.where(gaps == len(values), "empty", np.where(2 * texts + gaps > len(values), "text", kinds))
-        found: list[Kind] = kinds.tolist()
-        for column in _code_columns(cells, values, np.flatnonzero(kinds == "integers")):
-            found[column] = "codes"
-        return Profile(found if len(values) else ["numbers"] * len(found))
+        return Profile(census.column_kinds(self._head(), len(self.columns), self.notation))
 
     def tasks(self, roles: Roles) -> Iterator[Callable[[], Block]]:
         rows = self.source.reading.block_cells / len(self.columns)
@@ -81,38 +74,32 @@ class DelimitedTable:
         limit = self.source.reading.rows
         return found if limit is None else chunks.first_rows(found, self.layout.dialect, limit)
 
-    def _head(self) -> Cells:
-        """The rows that fix the roles, leaving a pipe as it was."""
-        size = min(int(1.1 * HEAD_ROWS * self.layout.row_bytes), HEAD_BYTES)
+    def _head(self) -> Iterator[Cells]:
+        """The rows that fix the roles, in pieces that do not depend on the block size. A pipe is left as it was."""
+        rows = size = 0
         with self.source.open() as stream:
-            while True:
-                chunk = next(self._chunks(stream.preview(self.layout.start), size), Chunk(b"", 0))
-                cells, _ = self._cells(chunk)
-                ended = len(stream.peek(self.layout.start + size)) < self.layout.start + size
-                if ended or len(cells) >= HEAD_ROWS or size == HEAD_BYTES:
-                    return cells[:HEAD_ROWS]
-                size = min(2 * size, HEAD_BYTES)
+            for chunk in self._chunks(stream.preview(self.layout.start), HEAD_PIECE):
+                yield (cells := self._cells(chunk)[0][: HEAD_ROWS - rows])
+                rows, size = rows + len(cells), size + len(chunk.data)
+                if rows == HEAD_ROWS or size >= HEAD_BYTES:
+                    return
 
     def _decimal_mark(self) -> str | None:
-        """From the first rows if they tell, else from the columns of the head that have any mark."""
         if mark := numbers.decimal_mark(zip(*self.layout.sample, strict=True)):
             return mark
-        head = self._head()
-        if self.layout.dialect.delimiter == "," and records.QUOTE not in head.data:
-            return None
-        values = numbers.read(head, self.notation)
-        marked = np.flatnonzero(((values == numbers.MISWRITTEN) | (np.floor(values) < values)).any(axis=0))[:16]
-        columns = [list(dict.fromkeys(head[:, column].glimpse()))[:2000] for column in marked]
-        if (mark := numbers.decimal_mark(columns)) is None and self.layout.dialect.delimiter != ",":
-            for column, cells in zip(marked, columns, strict=True):
-                dotted = [cell for cell in cells if re.fullmatch(r"-?\d+\.\d{3}", cell)]
-                if dotted and any(map(str.isdecimal, cells)):  # as in 987 and 1.234
-                    raise PcaError(
-                        f"{self.name}, column {quoted(self.columns[column])}: the point in {dotted[0]} "
-                        "could mark decimals or thousands.",
-                        "Name the decimal mark: --decimal . or --decimal ,",
-                    )
-        return mark
+        head, commas = self._head(), self.layout.dialect.delimiter == ","
+        if commas:  # only in quotes can a comma be part of a number
+            head = takewhile(lambda cells: records.QUOTE in cells.data, head)
+        marked = census.marked_cells(head, self.notation)
+        if (mark := numbers.decimal_mark(marked.values())) or commas:
+            return mark
+        for column, cells in marked.items():
+            if cell := census.doubtful_point(cells):
+                raise PcaError(
+                    f"{self.name}, column {quoted(self.columns[column])}: {cell} has two readings.",
+                    "Name the decimal mark with --decimal . or --decimal ,",
+                )
+        return None
 
     def _cells(self, chunk: Chunk) -> tuple[Cells, np.ndarray]:
         """The chunk as (n, columns) cells, and the line on which each row begins."""
@@ -189,14 +176,3 @@ def _labels(cells: Cells, columns: np.ndarray, rows: slice) -> list[str]:
     chosen, width = cells[rows], len(columns)
     texts = chosen[:, columns].glimpse()
     return [next(filter(None, texts[i * width : (i + 1) * width]), "") for i in range(len(chosen))]
-
-
-def _code_columns(cells: Cells, values: np.ndarray, integers: np.ndarray) -> Iterator[int]:
-    """Those of digits that a float would spoil: with leading zeros, or all too long to be held exactly."""
-    cells = cells.columns(integers)
-    second = cells.codes.take(cells.starts + 1, mode="clip")
-    zeros = (cells.codes.take(cells.starts) == ord("0")) & (second - ord("0") < 10) & (cells.ends > cells.starts + 1)
-    long = np.fmin.reduce(values, initial=np.inf)[integers] > 2**53
-    for j in np.flatnonzero(zeros.any(axis=0) | long):
-        if all(map(str.isdecimal, cells[np.isfinite(values[:, integers[j]]), j].glimpse())):
-            yield int(integers[j])

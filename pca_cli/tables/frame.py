@@ -59,7 +59,7 @@ class FrameTable:
 
     def tasks(self, roles: Roles) -> Iterator[Callable[[], Block]]:
         width = len(roles.measured) + sum(roles.lengths.values())
-        step = max(1, 2 * self.reading.block_cells // width)
+        step = max(1, self.reading.block_cells // width)
         for start in range(0, len(self.frame), step):
             yield partial(self._convert, slice(start, min(start + step, len(self.frame))), roles)
 

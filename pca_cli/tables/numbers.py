@@ -69,7 +69,7 @@ def read(cells: Cells, notation: Notation) -> np.ndarray:
         swapped = cells.codes ^ (((cells.codes | 2) == ord(".")).view(np.uint8) << 1)
         pointed = replace(cells, data=swapped.tobytes())
     # A cell that ends in a digit is nearly always a bare number. The first rows show where it is not.
-    bare = cells.codes.take(cells.ends - 1) - ord("0") < 10
+    bare = cells.last_bytes() - ord("0") < 10
     for rows in (slice(2), slice(None)):
         try:
             values = _cast(pointed[rows], bare[rows])
@@ -91,7 +91,7 @@ def read_strings(texts: pa.Array, notation: Notation) -> np.ndarray:
     return np.where(np.isin(values, notation.sentinels), np.nan, values)
 
 
-def decimal_mark(columns: Iterable[Sequence[str]]) -> str | None:
+def decimal_mark(columns: Iterable[Iterable[str]]) -> str | None:
     """The mark that most cells need, counting those that are numbers with only one of the two."""
     votes = {".": 0, ",": 0}
     for column in columns:

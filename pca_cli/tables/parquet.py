@@ -81,7 +81,7 @@ class ParquetTable:
         wanted = sorted({*roles.measured.tolist(), *roles.carried, *roles.watched})
         width = len(wanted) + sum(roles.lengths.values())
         # Arrow pays for each column of each batch, so wide tables get more cells at a time.
-        cells = self.source.reading.block_cells * (2 if len(wanted) < 500 else 12)
+        cells = self.source.reading.block_cells * (1 if len(wanted) < 500 else 8)
         types = {self._types[column] for column in roles.measured}
         plan = _Plan(roles, {column: i for i, column in enumerate(wanted)}, len(types) == 1 and types <= _PRIMITIVE)
         row = 1 + sum(self.metadata.row_group(group).num_rows for group in range(self.groups.start))

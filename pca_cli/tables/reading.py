@@ -22,7 +22,7 @@ class Reading:
     transpose: bool = False
     annotate: str | None = None
     keep_empty_rows: bool = False  # in a file of scores, a row of separators stands for a row with gaps
-    block_cells: int = 1 << 18  # a block this size is parsed within the processor's cache
+    block_cells: int = 400_000  # smaller blocks make the threads wait on each other for the interpreter
 
     def __post_init__(self) -> None:
         mark = self.delimiter

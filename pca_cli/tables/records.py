@@ -149,11 +149,10 @@ def _split_at_each(data: bytes, separators: np.ndarray, breaks: np.ndarray) -> t
     ends = np.flatnonzero(separators)
     lasts = np.flatnonzero(breaks.take(ends))
     ends = ends[: lasts[-1] + 1 if len(lasts) else 0]
-    cells = Cells(data, np.empty(len(ends), np.int64))
-    cells.ends[:] = ends
-    cells.starts[:1] = 0
-    np.add(ends[:-1], 1, out=cells.starts[1:], casting="unsafe")
-    stops = ends[lasts] + 1
+    spans = ends << 32
+    ends += 1
+    spans[1:] += ends[:-1]
+    cells, stops = Cells(data, spans), ends[lasts]
     if CR in data:
         cells.ends[lasts] -= (cells.codes[stops - 2] == CR) & (cells.ends[lasts] > cells.starts[lasts])
     return cells, np.diff(lasts, prepend=-1), stops

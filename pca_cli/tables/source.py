@@ -45,7 +45,9 @@ class Stream(io.RawIOBase):
 
         def pull(size: int) -> bytes:
             nonlocal start
-            piece = self.peek(start + size)[start:]
+            if len(self._ahead) - self._used < start + size:
+                self.peek(2 * start + size)
+            piece = self._ahead[self._used + start : self._used + start + size]
             start += len(piece)
             return piece
 

@@ -1,0 +1,153 @@
+"""What people write in place of pca: peer.py LIBRARY TASK INPUT K OUTPUT.
+
+Prints figures to compare with pca's. Each task imports only what it needs.
+"""
+
+import json
+import sys
+
+library, task, path, k, output = sys.argv[1:]
+k = int(k)
+source = sys.stdin.buffer if path == "-" else path
+separator = ";" if "-comma" in path else " " if "-spaces" in path else ","
+
+
+def read(source):
+    """The carried columns, and the measurements as an array."""
+    import numpy as np
+
+    if library in ("polars", "floor"):
+        import polars as pl
+
+        if path.endswith(".parquet"):
+            frame = pl.read_parquet(source)
+        else:
+            options = {"null_values": "NA"} if "-gaps" in path else {}
+            frame = pl.read_csv(source, separator=separator, decimal_comma=separator == ";", **options)
+        if "embedding" in frame.columns:
+            return frame.select("id"), frame["embedding"].to_numpy()
+        return frame.select(pl.selectors.string()), frame.select(pl.selectors.numeric()).to_numpy()
+    import pandas as pd
+
+    if path.endswith(".parquet"):
+        frame = pd.read_parquet(source)
+    else:
+        engine = "pyarrow" if library == "pandas-arrow" else "c"
+        frame = pd.read_csv(source, sep=separator, decimal="," if separator == ";" else ".", engine=engine)
+    if "embedding" in frame.columns:
+        return frame[["id"]], np.stack(frame["embedding"])
+    return frame.select_dtypes(exclude="number"), frame.select_dtypes("number").to_numpy()
+
+
+def write(carried, values):
+    names = [f"PC{j + 1}" for j in range(values.shape[1])]
+    if library == "polars":
+        import polars as pl
+
+        frame = pl.DataFrame([*carried, *pl.DataFrame(values, schema=names, orient="row")])
+        frame.write_parquet(output) if output.endswith(".parquet") else frame.write_csv(output)
+    else:
+        import pandas as pd
+
+        frame = pd.concat([carried, pd.DataFrame(values, columns=names)], axis=1)
+        frame.to_parquet(output) if output.endswith(".parquet") else frame.to_csv(output, index=False)
+
+
+def by_hand(values):
+    """The floor: no checks, no library of models, the whole table in memory."""
+    import numpy as np
+
+    values = values - values.mean(axis=0)
+    square = values.T @ values if len(values) > values.shape[1] else values @ values.T
+    return np.linalg.eigh(square)[0][::-1][:k] / square.trace()
+
+
+def kernel(values):
+    from sklearn.decomposition import PCA, KernelPCA
+
+    if task == "exact-kernel":
+        return KernelPCA(k, kernel="rbf", gamma=0.0005).fit(values).eigenvalues_ / (len(values) - 1)
+    from sklearn.kernel_approximation import Nystroem
+
+    return PCA(k).fit(Nystroem(gamma=0.0005, n_components=1000).fit_transform(values)).explained_variance_
+
+
+def cca(values):
+    import numpy as np
+    from sklearn.cross_decomposition import CCA
+
+    x, y = CCA(k).fit_transform(values[:, :25], values[:, 25:])
+    return np.sort([np.corrcoef(a, b)[0, 1] for a, b in zip(x.T, y.T, strict=True)])[::-1]
+
+
+def ica(values):
+    import numpy as np
+    from sklearn.decomposition import FastICA
+
+    mixing = FastICA(k, whiten_solver="eigh", random_state=0).fit(values).mixing_
+    return np.sort(np.square(mixing).sum(axis=0))[::-1] / values.var(axis=0).sum()
+
+
+def pca(carried, values):
+    import numpy as np
+    from sklearn.decomposition import PCA
+
+    if task == "drop":
+        values = values[~np.isnan(values).any(axis=1)]
+    if task == "mean":
+        values = np.where(np.isnan(values), np.nanmean(values, axis=0), values)
+    if task == "transpose":
+        values = values.T
+    model = PCA(k)
+    if task in ("transform", "outliers", "bins", "plot"):
+        scores = model.fit_transform(values)
+    else:
+        model.fit(values)
+    if task == "varimax":
+        from sklearn.decomposition._factor_analysis import _ortho_rotation
+
+        loadings = model.components_.T * np.sqrt(model.explained_variance_ratio_)
+        lengths = np.linalg.norm(loadings, axis=1)
+        rotated = _ortho_rotation(loadings / lengths[:, None], tol=1e-12, max_iter=5000) * lengths
+        return np.sort(np.square(rotated).sum(axis=1))[::-1]
+    if task == "outliers":
+        t2 = (scores**2 / model.explained_variance_).sum(axis=1)
+        scores = np.column_stack([scores, t2, np.square(values - model.inverse_transform(scores)).sum(axis=1)])
+    if task == "bins":
+        edges = np.quantile(scores, np.arange(1, 16) / 16, axis=0)
+        scores = np.column_stack([np.searchsorted(edges[:, j], scores[:, j]) for j in range(k)])
+    if task == "plot":
+        from matplotlib.figure import Figure
+
+        figure = Figure()
+        left, right = figure.subplots(1, 2)
+        left.scatter(*scores[:, :2].T, s=2)
+        right.bar(range(k), model.explained_variance_ratio_)
+        figure.savefig(output)
+    elif task in ("transform", "outliers", "bins"):
+        write(carried, scores)
+    return model.explained_variance_ratio_
+
+
+def apply_saved(carried, values):
+    """A saved estimator, as joblib would bring it back."""
+    import numpy as np
+    from sklearn.decomposition import PCA
+
+    saved, model = np.load(f"{output}.npz"), PCA(k)
+    model.mean_, model.components_ = saved["mean"], saved["components"]
+    model.explained_variance_ = saved["explained_variance"]
+    write(carried, model.inverse_transform(values) if task == "inverse" else model.transform(values))
+    return model.explained_variance_ / saved["total_variance"]
+
+
+carried, values = read(source)
+if library == "floor":
+    figures = by_hand(values)
+elif task in ("apply", "inverse"):
+    figures = apply_saved(carried, values)
+elif method := {"kernel": kernel, "exact-kernel": kernel, "cca": cca, "ica": ica}.get(task):
+    figures = method(values)
+else:
+    figures = pca(carried, values)
+print(json.dumps(figures.tolist()))

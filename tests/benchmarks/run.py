@@ -1,0 +1,169 @@
+"""pca beside pandas or polars with scikit-learn, as whole processes in alternating runs.
+
+python tests/benchmarks/run.py [main|wide|methods|PART OF A NAME]... [--rounds N]
+"""
+
+import argparse
+import json
+import shutil
+import statistics
+import subprocess
+import sys
+from dataclasses import dataclass
+
+from harness import FOLDER, HERE, PCA, data, header, median, prepare, row, timed
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    file: str
+    task: str = "fit"
+    k: int = 10
+    flags: str = ""
+    output: str = "out.csv"
+    target: float = 1.3
+    piped: bool = False
+    tolerance: float = 1e-6  # of the first three figures; wider where the peer approximates
+    in_r: bool = False
+
+
+TALL, MID = "1000000x100-plain", "200000x50-plain.csv"
+KERNEL = "--method kernel --gamma 0.0005"
+SUITES = {
+    "main": [
+        Workload("150 × 4 CSV, k = 2", "150x4-plain.csv", k=2, target=3, in_r=True),
+        Workload("50,000 × 50 CSV", "50000x50-plain.csv", target=2.2, in_r=True),
+        Workload("1,000,000 × 100 CSV", f"{TALL}.csv", target=1.6, in_r=True),
+        Workload("1,000,000 × 100 Parquet", f"{TALL}.parquet", target=2.5),
+        Workload("60,000 × 784 CSV, integers", "60000x784-pixels.csv", target=1.5),
+        Workload("1,000 × 20,000 CSV", "1000x20000-plain.csv", target=2),
+        Workload("10,000 × 5,000 CSV", "10000x5000-plain.csv", target=1.5),
+        Workload("200,000 × 768 float32 vectors, k = 64", "200000x768-vectors.parquet", k=64, target=2, tolerance=1e-4),
+        Workload("1,000,000 × 100 CSV, fit and write scores", f"{TALL}.csv", "transform", target=1.4),
+    ],
+    "wide": [
+        Workload("pipe", "400000x70-plain.csv", piped=True),
+        Workload("pipe, fit and write", "400000x70-plain.csv", "transform", piped=True),
+        Workload("gzip", "400000x70-plain.csv.gz"),
+        Workload("17 digits", "400000x70-digits17.csv"),
+        Workload("small integers", "700000x90-pixels.csv"),
+        Workload("narrow CSV", "10000000x3-plain.csv", k=2),
+        Workload("narrow CSV, fit and write", "10000000x3-plain.csv", "transform", k=2),
+        Workload("narrow Parquet", "20000000x3-plain.parquet", k=2),
+        Workload("very wide CSV", "120x150000-plain.csv"),
+        Workload("very wide Parquet", "600x12000-plain.parquet"),
+        Workload("middling width", "20000x1500-plain.csv"),
+        Workload("flat spectrum, large both ways", "6000x3000-flat.csv", tolerance=0.2),
+        Workload("text columns", "800000x25-text.csv", "transform", k=3),
+        Workload("quoted text", "800000x25-quoted.csv", "transform", k=3),
+        Workload("every field quoted", "400000x70-allquoted.csv"),
+        Workload("decimal commas", "400000x70-comma.csv"),
+        Workload("spaces", "400000x70-spaces.csv"),
+        Workload("gaps, dropped", "400000x70-gaps.csv", "drop"),
+        Workload("gaps, filled", "400000x70-gaps.csv", "mean", flags="--missing mean"),
+        Workload("--transpose", "50000x300-genes.csv", "transpose", flags="--transpose"),
+        Workload("a saved model", f"{TALL}.csv", "apply"),
+        Workload("--inverse", "400000x70-plain.csv", "inverse"),
+        Workload("--outliers", "400000x70-plain.csv", "outliers", flags="--outliers"),
+        Workload("Parquet to Parquet", f"{TALL}.parquet", "transform", output="out.parquet"),
+        Workload("--plot", "800000x25-text.csv", "plot", flags="--color site", output="out.png"),
+        Workload("Python, a path", "400000x70-plain.csv", "python"),
+    ],
+    "methods": [
+        Workload("varimax", MID, "varimax", flags="--method varimax", target=1.5, tolerance=1e-3),
+        Workload("ica", MID, "ica", flags="--method ica", target=1.5, tolerance=0.02),
+        Workload("cca", MID, "cca", flags="--method cca --against 26:50", target=1.5, tolerance=1e-3),
+        Workload("kernel, beside Nystroem + PCA", MID, "kernel", flags=KERNEL, target=1.5, tolerance=0.01),
+        Workload("kernel, beside KernelPCA", "10000x50-plain.csv", "exact-kernel", flags=KERNEL, target=5, tolerance=0.01),
+        Workload("--bins 16, fit and write", MID, "bins", flags="--bins 16", target=1.5),
+    ],
+}
+
+
+def commands(work):
+    """The input, pca's command, and the figures that pca's answer has."""
+    path, output = data(work.file), str(FOLDER / work.output)
+    model, options = f"{output}.npz", ["-k", str(work.k), "-q", *work.flags.split()]
+    fitting = [option for option in options if option not in ("--outliers", "--color", "site")]
+    report = json.loads(timed([PCA, "fit", path, "-o", model, "--format", "json", *fitting]).output)
+    figure = "variance" if "kernel" in work.task else "ratio"
+    figures = report.get("canonical_correlations") or [component[figure] for component in report["spectrum"]]
+    if work.task == "inverse":
+        timed([PCA, "transform", model, path, "-q", "-o", path := str(FOLDER / "scores.csv")])
+    source = "-" if work.piped else path
+    writing = [PCA, "transform", source, "-o", output, *options]
+    ours = {
+        **dict.fromkeys(("transform", "outliers", "bins"), writing),
+        "apply": [PCA, "transform", model, source, "-o", output, "-q"],
+        "inverse": [PCA, "transform", model, source, "-o", output, "-q", "--inverse"],
+        "plot": [PCA, "explain", source, "--plot", output, *options],
+        "python": [sys.executable, "-c", f"import pca_cli; pca_cli.fit({path!r}, components={work.k})"],
+    }.get(work.task, [PCA, "fit", source, "-o", model, *options])
+    return path, ours, figures
+
+
+def measure(work, rounds, extras):
+    path, ours, figures = commands(work)
+    feed = f"cat {path}" if work.piped else None
+
+    def peer(library):
+        arguments = [library, work.task, "-" if work.piped else path, str(work.k), FOLDER / work.output]
+        return timed([sys.executable, HERE / "peer.py", *arguments], feed)
+
+    libraries = ["polars", "pandas"] + ["pandas-arrow"] * (".csv" in work.file)
+    fastest = min(libraries, key=lambda library: peer(library).seconds)
+    contenders = {"pca": lambda: timed(ours, feed), "peer": lambda: peer(fastest)}
+    if extras:
+        contenders["parse"] = lambda: timed([sys.executable, HERE / "bare.py", path])
+        if work.task == "fit":
+            contenders["floor"] = lambda: peer("floor")
+        if work.in_r and has_r():
+            contenders["r"] = lambda: timed(["Rscript", HERE / "peer.R", path, str(work.k)])
+    runs = [{name: run() for name, run in contenders.items()} for _ in range(rounds)]
+    runs = {name: median([each[name] for each in runs]) for name in contenders}
+    pairs = zip(figures[:3], json.loads(runs["peer"].output), strict=False)
+    difference = max(abs(theirs / mine - 1) for mine, theirs in pairs)
+    if difference > work.tolerance:
+        raise SystemExit(f"{work.name}: the answers differ by {difference:.1e}")
+    return runs, fastest, difference
+
+
+def has_r():
+    check = ["Rscript", "-e", "library(data.table)"]
+    return shutil.which("Rscript") and subprocess.run(check, capture_output=True).returncode == 0
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("only", nargs="*")
+    parser.add_argument("--rounds", type=int, default=5)
+    arguments = parser.parse_args()
+    prepare()
+    for suite, workloads in SUITES.items():
+        chosen = [w for w in workloads if any(word == suite or (word not in SUITES and word in w.name) for word in arguments.only or [suite])]
+        if not chosen:
+            continue
+        extras, ratios = ["× bare parse", "polars + NumPy", "R"] if suite == "main" else [], []
+        header("Workload", "pca", "Fastest peer", "Ratio", "Target", "Answers differ by", *extras)
+        for work in chosen:
+            runs, fastest, difference = measure(work, arguments.rounds, extras)
+            ours, theirs = runs["pca"], runs["peer"]
+            ratios.append(theirs.seconds / ours.seconds)
+            cells = [
+                work.name if suite == "main" else f"{work.name} ({work.file.partition('-')[0].replace('x', ' × ')})",
+                f"{ours.seconds:.2f} s, {ours.megabytes:,.0f} MB",
+                f"{fastest} {theirs.seconds:.2f} s, {theirs.megabytes:,.0f} MB",
+                f"{ratios[-1]:.2f}" + " (missed)" * (ratios[-1] < work.target),
+                f"{work.target:g}",
+                f"{difference:.0e}",
+            ]
+            if extras:
+                cells.append(f"{ours.seconds / runs['parse'].seconds:.1f}")
+                cells += [f"{runs[name].seconds:.2f} s" if name in runs else "" for name in ("floor", "r")]
+            row(*cells)
+        print(f"\nGeometric mean of the ratios: {statistics.geometric_mean(ratios):.2f}")
+
+
+if __name__ == "__main__":
+    main()
