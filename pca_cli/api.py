@@ -35,7 +35,8 @@ class Model:
 
     def __repr__(self) -> str:
         model, retained = self._model, Explanation(self._model).retained
-        return f"<{model.recipe.method} model: {len(model.columns)} columns to {len(model.components)}, {retained:.1%} retained>"
+        shape = f"{len(model.columns)} columns to {len(model.components)}"
+        return f"<{model.recipe.method} model: {shape}, {retained:.1%} retained>"
 
     @property
     def variance(self) -> pd.DataFrame:
@@ -82,7 +83,7 @@ class Model:
         made = pa.Table.from_batches(batches, schema).to_pandas()
         if not own:
             return made
-        carried = table.iloc[:, list(dataset.parts[0].roles.carried)]
+        carried = table.loc[:, np.isin(dataset.parts[0].table.columns, dataset.schema.names)]
         return pd.concat([carried, made.set_axis(table.index)], axis=1)
 
 
@@ -102,15 +103,12 @@ def load(path: str | os.PathLike[str]) -> Model:
     return Model(archive.read(os.fspath(path)))
 
 
-def _arguments(data: Data, options: dict[str, Any]) -> tuple[Any, Reading, Recipe]:
+def _arguments(data: Any, options: dict[str, Any]) -> tuple[Any, Reading, Recipe]:
     reading = {field.name: options.pop(field.name) for field in fields(Reading) if field.name in options}
     na = reading.pop("na", ())
     reading["na"] = tuple(map(str, [na] if np.isscalar(na) else na))
-    if isinstance(data, pd.DataFrame):
-        data = data.iloc[: reading.get("rows")]
-    else:
-        data = os.fspath(data)
-    return data, Reading(**reading), Recipe.of(**options)
+    table = data.iloc[: reading.get("rows")] if isinstance(data, pd.DataFrame) else os.fspath(data)
+    return table, Reading(**reading), Recipe.of(**options)
 
 
 @contextmanager

@@ -141,7 +141,8 @@ RunningOptions = Annotated[Running, _running_options]
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    groups, parameters = {}, []
+    groups = {}
+    parameters: list[inspect.Parameter] = []
     for name, parameter in inspect.signature(command).parameters.items():
         if inspect.isfunction(group := get_args(parameter.annotation)[-1]):
             groups[name] = group

@@ -1,9 +1,9 @@
 """Handing results to the report package, whose parts are imported only as they are needed."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pca_cli.core.errors import UsageError
 
@@ -37,7 +37,7 @@ def explanation(
         )
     from pca_cli.report import explanation, terminal
 
-    views = {
+    views: dict[str, Callable[[Explanation], Iterable[Any]]] = {
         "variance": partial(explanation.variance, most=most),
         "loadings": explanation.loadings,
         "columns": explanation.column_shares,

@@ -4,7 +4,7 @@ import json
 import math
 import os
 import zipfile
-from dataclasses import asdict, fields
+from dataclasses import fields
 from typing import IO, Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from pca_cli.core.errors import PcaError, failing_as
 from pca_cli.core.kernel import Kernel
 from pca_cli.core.model import Model, Provenance
 from pca_cli.core.moments import Moments
-from pca_cli.core.recipe import SELECTION, Recipe
+from pca_cli.core.recipe import Recipe
 
 FORMAT_VERSION = 1
 PARTS = {"kernel": Kernel, "bins": Bins, "moments": Moments}
@@ -35,7 +35,7 @@ ARRAYS = {
     "explained_variance": ("f", "k"),
     "total_variance": ("f", ""),
     "spectrum": ("f", "*"),
-    "discarded": ("f", "2"),
+    "discarded": ("f", "3"),
     "covariances": ("f", "km"),
     "canonical_correlations": ("f", "p"),
     "kernel_landmarks": ("f", "lm"),
@@ -52,8 +52,7 @@ ARRAYS = {
 
 
 def write(model: Model, file: IO[bytes]) -> None:
-    unsaved = {"given", "against", *SELECTION}  # the columns that they chose are saved instead
-    options = {name: value for name, value in asdict(model.recipe).items() if name not in unsaved}
+    options = {name: value for name, value in vars(model.recipe).items() if name != "given"}
     values = {**vars(model), **vars(model.provenance), "options": json.dumps(options)}
     for part in PARTS:
         if values[part] is not None:
@@ -112,7 +111,7 @@ def _arrays(file: IO[bytes]) -> dict[str, np.ndarray]:
 
 
 def _model(arrays: dict[str, np.ndarray]) -> Model:
-    lengths = {"2": 2}
+    lengths = {"3": 3}
     for name, array in arrays.items():
         kind, shape = ARRAYS[name]
         if array.dtype.kind != kind or array.ndim != len(shape) or (kind == "f" and not np.isfinite(array).all()):
@@ -129,8 +128,8 @@ def _model(arrays: dict[str, np.ndarray]) -> Model:
         return kind(**{field.name: values[prefix + field.name] for field in fields(kind)})
 
     values["provenance"], values["recipe"] = build(Provenance), Recipe.of(**json.loads(values["options"]))
-    for part, kind in PARTS.items():
-        values[part] = build(kind, f"{part}_") if any(name.startswith(f"{part}_") for name in arrays) else None
+    for part, holder in PARTS.items():
+        values[part] = build(holder, f"{part}_") if any(name.startswith(f"{part}_") for name in arrays) else None
     values = {"covariances": None, "canonical_correlations": None, **values}
     model: Model = build(Model)
     if not _consistent(model, lengths):

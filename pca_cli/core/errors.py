@@ -22,11 +22,12 @@ class UsageError(PcaError):
 @contextmanager
 def failing_as(what: str, *also: type[Exception]) -> Iterator[None]:
     """Turn an OSError, or one of `also`, into a PcaError that begins with `what`."""
+    caught: tuple[type[Exception], ...] = (OSError, *also)
     try:
         yield
     except BrokenPipeError:
         raise
-    except (OSError, *also) as error:
+    except caught as error:
         reason = getattr(error, "strerror", None) or str(error).partition("\n")[0] or type(error).__name__
         raise PcaError(f"{what}: {reason.rstrip('.')}.") from error
 

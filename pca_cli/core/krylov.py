@@ -17,11 +17,21 @@ MOST_STEPS = 400
 
 @dataclass(frozen=True)
 class Leading:
-    """Falling `values` (k,), unit `vectors` (k, p), and the sum of squares of all other eigenvalues."""
+    """Falling `values` (k,) and unit `vectors` (k, p); estimates of the next values; all others' sum of squares."""
 
     values: np.ndarray
     vectors: np.ndarray
+    following: np.ndarray
     other_squares: float
+
+    def rest(self, trace: float) -> np.ndarray:
+        """A stand-in for the other eigenvalues: the estimates, then a level run with the right sum and squares."""
+        total = trace - self.values.sum() - self.following.sum()
+        squares = self.other_squares - self.following @ self.following
+        if min(total, squares) <= 0:
+            return self.following
+        count = int(np.clip(total**2 / squares, 1, self.vectors.shape[1]))
+        return np.concatenate([self.following, np.full(count, total / count)])
 
 
 def basis_limit(k: int) -> int:
@@ -32,8 +42,8 @@ def basis_limit(k: int) -> int:
 def leading(apply: Operator, size: int, wanted: Callable[[np.ndarray], int | None], least: float) -> Leading | None:
     """Iterate until the first `wanted(estimates)` pairs have converged and add up to `least`.
 
-    Fewer come back if the rank is less, and None if `wanted` gives up or the iteration stalls. Pairs that dwarf the rest are found first and
-    projected out, so that columns of very different size cost no accuracy.
+    Fewer come back if the rank is less, and None if `wanted` gives up or the iteration stalls. Pairs that
+    dwarf the rest are found first and projected out, so that columns of very different size cost no accuracy.
     """
     rng = np.random.default_rng(0)
     values, found = np.empty(0), np.empty((size, 0))
@@ -50,7 +60,7 @@ def leading(apply: Operator, size: int, wanted: Callable[[np.ndarray], int | Non
         estimates, mix = np.linalg.eigh(basis.T @ images)
         estimates, mix = estimates[::-1], mix[:, ::-1]
         if len(values) and estimates[0] < 1e-22 * values[0]:
-            return Leading(values, found.T, 0.0)
+            return Leading(values, found.T, np.empty(0), 0.0)
         if (k := wanted(np.concatenate([values, estimates]))) is None:
             return None
         left = max(k - len(values), 1)
@@ -64,7 +74,11 @@ def leading(apply: Operator, size: int, wanted: Callable[[np.ndarray], int | Non
             values = np.concatenate([values, estimates[:near]])
             rest = _squares_beyond(apply, np.hstack([found, basis]), rng)
             rest += float(np.square(images @ mix[:, near:]).sum() + np.square(values[k:]).sum())
-            return Leading(values[:k], np.hstack([found, vectors[:, :near]]).T[:k], rest)
+            following = np.concatenate([values[k:], estimates[near:width]])
+            following = following[following > 1e-13 * estimates[0]]
+            return Leading(
+                values[:k], np.hstack([found, vectors[:, :near]]).T[:k], following, rest * bool(len(following))
+            )
         if converged and near < left:
             # The images are one power step nearer, which matters once they are projected out.
             values = np.concatenate([values, estimates[:near]])

@@ -39,7 +39,7 @@ class Model:
     explained_variance: np.ndarray  # (k,)
     total_variance: float
     spectrum: np.ndarray  # the variances of the principal components, kept or not, as far as known
-    discarded: np.ndarray  # the sum of the variances that are not kept, and of their squares
+    discarded: np.ndarray  # the 1-, 2- and 3-norm of the variances that are not kept
     covariances: np.ndarray | None = None  # (k, m), of scores with columns; implied for principal components
     canonical_correlations: np.ndarray | None = None
     kernel: Kernel | None = None

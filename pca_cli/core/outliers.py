@@ -33,19 +33,23 @@ class Limits:
         free = n - k - 1
         if free < 1:
             raise PcaError(f"{n} rows are too few for outlier limits on {k} components.", "Use a smaller -k.")
-        theta1, theta2 = model.discarded
-        level = 1 - (alpha / 2 if theta1 > 0 else alpha)
+        level = 1 - (alpha / 2 if model.discarded.all() else alpha)
         if new_rows:
             t2 = k * (n * n - 1) / (n * (n - k)) * special.fdtri(k, n - k, level)
         else:
             t2 = (n - 1) ** 2 / n * special.betaincinv(k / 2, free / 2, level)
-        if theta1 <= 0 or theta2 <= 0:
+        if not model.discarded.all():
             return cls(model, t2, np.inf)
-        # Box's (1954) g·χ²(h). Sampling alone adds θ₁²/n to θ₂, which matters for wide tables.
-        h = theta1**2 / max(theta2 - theta1**2 / (free + 1), theta1**2 / max(len(model.mean) - k, 1))
+        # Q is a weighted sum of χ²s. A shifted χ² with its first three moments (Imhof, 1961) has the right
+        # tail even where a few weights dominate. Sampling inflates θ₂ and θ₃, which matters for wide tables.
+        theta1 = model.discarded[0]
+        theta2, theta3 = np.power(model.discarded[1:] / theta1, [2, 3])  # in units of θ₁
+        theta2 = max(theta2 - 1 / n, 1 / max(len(model.mean) - k, 1))
+        theta3 = np.clip(theta3 - 3 * theta2 / n - 1 / n**2, theta2**2, theta2**1.5)
+        h = theta2**3 / theta3**2
+        q = theta1 * (1 + (special.chdtri(h, 1 - level) - h) * theta3 / theta2)
         # The axes lean towards the fitted rows, so new rows lie further from them.
-        mean_q = theta1 * ((n - 1) / free) ** 2 * (1 + 1 / n) if new_rows else theta1
-        return cls(model, t2, mean_q / h * special.chdtri(h, 1 - level))
+        return cls(model, t2, q * ((n - 1) / free) ** 2 * (1 + 1 / n) if new_rows else q)
 
     def judge(self, standardised: np.ndarray, projections: np.ndarray) -> Verdicts:
         """The culprit is the column whose correction helps most (Alcala and Qin, 2009)."""

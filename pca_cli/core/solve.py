@@ -97,15 +97,12 @@ class Problem:
             largest = np.abs(self.margins.mean / self.scale)[self.varying].max()
             yield spectrum.refined(matrix, second_pass, noise=(EPSILON / 2 * largest) ** 2)
 
-    def model(self, values: np.ndarray, axes: np.ndarray, other_squares: float | None = None) -> Model:
-        """Principal components with `axes` (k, m). `other_squares` is for a spectrum that is not whole."""
+    def model(self, values: np.ndarray, axes: np.ndarray, rest: np.ndarray | None = None) -> Model:
+        """Principal components with `axes` (k, m). If `values` are only the first, `rest` stands for the others."""
         k = len(axes)
-        if other_squares is None:
+        if rest is None:
             size = min(self.margins.count - 1, axes.shape[1])
             values = np.concatenate([values, np.zeros(size)])[:size]
-            discarded = [values[k:].sum(), np.square(values[k:]).sum()]
-        else:
-            discarded = [max(self.total - values.sum(), 0.0) if other_squares else 0.0, other_squares]
         return Model(
             recipe=self.recipe,
             provenance=self.provenance,
@@ -117,7 +114,7 @@ class Problem:
             explained_variance=values[:k],
             total_variance=self.total,
             spectrum=values,
-            discarded=np.array(discarded),
+            discarded=spectrum.norms(values[k:] if rest is None else rest),
         )
 
 
@@ -146,7 +143,7 @@ def _canonical(problem: Problem, covariance: np.ndarray) -> Model:
     covariances = pairs.weights @ covariance
     own_block = np.repeat([~second, second], len(pairs.correlations), axis=0)
     return replace(
-        problem.model(np.square(covariances * own_block).sum(axis=1), pairs.weights, other_squares=0.0),
+        problem.model(np.square(covariances * own_block).sum(axis=1), pairs.weights, rest=np.empty(0)),
         components=pairs.weights,
         covariances=covariances,
         canonical_correlations=pairs.correlations,

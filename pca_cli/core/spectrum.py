@@ -61,6 +61,12 @@ def refined(covariance: np.ndarray, covariance_in: Callable[[np.ndarray], np.nda
     return _from_root(root, floor=float(np.clip(noise / covariance.diagonal().max(), 1e-20, 1e-14)))
 
 
+def norms(values: np.ndarray) -> np.ndarray:
+    """The 1-, 2- and 3-norm, which is all that the outlier limits need of the discarded variances."""
+    top = values.max(initial=0) or 1.0
+    return top * np.array([np.sum((values / top) ** power) ** (1 / power) for power in (1, 2, 3)])
+
+
 def oriented(loadings: np.ndarray) -> np.ndarray:
     """For each row of (k, m), the sign that makes its largest entry positive; the first wins a tie."""
     sizes = np.abs(loadings) / np.linalg.norm(loadings, axis=1, keepdims=True)

@@ -57,7 +57,7 @@ class Partial:
     def merge(self, other: Self) -> Self:
         if self.error or other.error:
             return self if self.error else other
-        summary = merged(self.summary, other.summary)  # type: ignore[type-var]
+        summary = merged(self.summary, other.summary)
         return type(self)(summary, _by_table(self.accounts, other.accounts), _by_table(self.gaps, other.gaps))
 
 
@@ -190,7 +190,7 @@ def _summarise_part(part: Part) -> Partial:
 
     try:
         with on_worker() as runtime:
-            summary = total(summaries(blocks(), len(part.names), part.recipe, runtime))  # type: ignore[type-var]
+            summary = total(summaries(blocks(), len(part.names), part.recipe, runtime))
     except PcaError as error:
         return Partial(None, {}, {}, error)
     if not accounts:

@@ -52,11 +52,10 @@ class Dataset:
 
     def __init__(self, tables: Sequence[Table], request: Request, runtime: Runtime) -> None:
         self.request, self.recipe, self.runtime = request, request.recipe, runtime
-        if request.columns is not None:
-            self.selection = Selection(request.columns)
-        else:
-            turned = replace(self.recipe, columns=(), exclude=()) if request.reading.transpose else self.recipe
-            self.selection = roles.choose(tables[0], turned)
+        if request.reading.transpose:  # -c and -x have been applied, before the turn
+            self.recipe = replace(self.recipe, columns=(), exclude=())
+        fixed = request.columns
+        self.selection = roles.choose(tables[0], self.recipe) if fixed is None else Selection(fixed)
         self.names = self.selection.measured
         keys = hashing.name_keys(self.names) if request.fingerprint else None
         self.parts = [

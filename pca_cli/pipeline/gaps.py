@@ -30,7 +30,9 @@ class Gaps:
         """`scoring` if a model is being applied to the rows, and not fitted on them."""
         if policy == "mean":
             if self.rows and not scoring and (empty := np.flatnonzero(self.by_column == self.rows)).size:
-                raise PcaError(f"{where} has no value to take a mean of in {listed([names[j] for j in empty])}.")
+                raise PcaError(
+                    f"{where} has no value to take a mean of in {listed([names[j] for j in empty.tolist()])}."
+                )
         elif 2 * self.skipped > self.rows and (policy is None or self.skipped == self.rows):
             hint = (
                 "Fill them in, or fit the model with --missing mean."

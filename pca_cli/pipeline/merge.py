@@ -11,6 +11,7 @@ from pca_cli.core.model import Model
 from pca_cli.core.moments import Moments
 from pca_cli.core.recipe import CUT, SELECTION, Recipe, flags
 from pca_cli.core.solve import DIRECT_LIMIT, Problem
+from pca_cli.core.spectrum import norms
 from pca_cli.pipeline import routes
 from pca_cli.pipeline.dataset import Dataset, Request
 from pca_cli.pipeline.rows import Rows
@@ -51,7 +52,8 @@ def refit(
         skipped += data.provenance.rows_skipped
     provenance = replace(first.provenance, rows_skipped=skipped, fingerprints=tuple(counted))
     with runtime.solving():
-        model = solve.from_moments(Problem(recipe, provenance, moments.margins), moments)
+        saved = replace(recipe, columns=first.recipe.columns, exclude=first.recipe.exclude)
+        model = solve.from_moments(Problem(saved, provenance, moments.margins), moments)
     if not alone:
         runtime.note("the axes have moved, so scores from the earlier model are not comparable")
     return rotation.by_varimax(model) if recipe.method == "varimax" else model
@@ -117,11 +119,11 @@ def _shortened(name: str, model: Model, recipe: Recipe) -> Model:
     k = choose.wanted(model.spectrum, model.total_variance, shape, recipe)
     if k > model.k or (recipe.components == "auto" and not whole):
         raise PcaError(f"{name} keeps no moments, so it cannot give more than its {model.k} components.", _REFIT)
-    dropped = model.explained_variance[k:]
+    powers = np.array([1, 2, 3])
     return replace(
         model,
         recipe=recipe,
         components=model.components[:k],
         explained_variance=model.explained_variance[:k],
-        discarded=model.discarded + np.array([dropped.sum(), np.square(dropped).sum()]),
+        discarded=(model.discarded**powers + norms(model.explained_variance[k:]) ** powers) ** (1 / powers),
     )

@@ -65,7 +65,7 @@ class Part:
 
         def refuse(cells: np.ndarray, error: Callable[[str, str, float], PcaError]) -> None:
             if cells.any() and raw.places is not None:
-                row, column = np.unravel_index(cells.argmax(), cells.shape)
+                row, column = divmod(int(cells.argmax()), cells.shape[1])
                 raise error(self.table.place(raw.places[row]), self.names[column], values[row, column])
 
         if gaps:

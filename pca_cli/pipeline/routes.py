@@ -53,7 +53,7 @@ def moments_of(rows: Rows) -> Moments | None:
     else:
         summary, rows.rereading, undecided = None, True, not rows.revisit
         for part in summaries(rows, width, data.recipe, runtime):
-            summary = merged(summary, part)  # type: ignore[type-var]
+            summary = merged(summary, part)
             if undecided and summary and summary.count > max(PROBATION_CELLS / width, 2 * width):
                 undecided = False
                 if data.repeatable or _needs_one_pass(rows, completed(summary)):
@@ -108,4 +108,4 @@ def _krylov(panels: Panels) -> Model | None:
         return None
     rank = len(found.values)
     k = choose.granted(Spectrum(found.values, found.vectors, rank, final=True), wanted(found.values) or rank, recipe)
-    return problem.model(found.values, panels.axes(found.values[:k], found.vectors[:k]), found.other_squares)
+    return problem.model(found.values, panels.axes(found.values[:k], found.vectors[:k]), found.rest(problem.total))

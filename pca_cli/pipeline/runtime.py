@@ -83,14 +83,15 @@ class Runtime:
 
     def reserve(self, size: float, purpose: str) -> None:
         """Make room for `size` bytes beside the stored rows, or refuse."""
+        need = f"{purpose} needs about {size_text(size)} of memory"
         if size > _physical_memory():
             raise PcaError(
-                f"{purpose} needs about {size_text(size)} of memory; this machine has {size_text(_physical_memory())}.",
+                f"{need}; this machine has {size_text(_physical_memory())}.",
                 "Use fewer columns or a smaller -k, or fewer rows with --sample.",
             )
         if not self.fits(size):
             raise PcaError(
-                f"{purpose} needs about {size_text(size)} of memory, and --memory is {size_text(self.resources.memory)}.",
+                f"{need}, and --memory is {size_text(self.resources.memory)}.",
                 f"Use --memory {size_text(1.01 * size)}, or ask for less.",
             )
         self.store.shrink(int(self.resources.memory - size))

@@ -75,7 +75,7 @@ def write(output: str, scorer: Scorer, data: Dataset, blocks: Iterable[Block]) -
     step = max(1, data.request.reading.block_cells // max(len(schema), len(scorer.model.components)))
     pieces = (piece for block in blocks for piece in block.pieces(step))
     with whole_file(output) as file:
-        encoder.write(file, data.runtime.map(lambda block: encoder.encode(scorer(block)), pieces))  # type: ignore[arg-type]
+        encoder.write(file, data.runtime.map(lambda block: encoder.encode(scorer(block)), pieces))
 
 
 def output_format(output: str, writing: Writing) -> str:

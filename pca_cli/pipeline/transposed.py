@@ -29,23 +29,23 @@ class TransposedTable:
         excluded = {name for name, reason in selection.reasons if reason in ("excluded", "empty")}
         label = ([i for i in found.carried if table.columns[i] not in excluded] or found.carried)[:1]
         self.name, self.samples, self._cells = table.name, selection.measured, 8 * block_cells
-        self._kept, names, empty, ledger = [], [], [], None
+        names: list[str] = []
+        self._kept, self._empty, ledger = [], [], None
         for block in runtime.map(call, table.tasks(replace(found, carried=label))):
             self._kept.append((runtime.store.keep(block.values), None))
             names += as_text(block.carried[0]).to_pylist() if label else [""] * len(block.values)
-            empty += np.isnan(block.values).all(axis=1).tolist()
+            self._empty += np.isnan(block.values).all(axis=1).tolist()
             ledger = merged(ledger, block.ledger)
             check_width(f"{self.name}, once turned,", len(names))
         if ledger is not None:
             ledger.check(table.place)
         if not names:
             raise PcaError(f"{self.name} has no rows to turn into measurements.")
-        self._empty = empty
         self.columns, remarks = distinct(["sample", *(name.strip() or f"V{i + 1}" for i, name in enumerate(names))])
         self.remarks = [*table.remarks, *remarks, f"samples: {listed(self.samples, 12)}"]
 
     def profile(self) -> Profile:
-        return Profile(["text", *("empty" if empty else "numbers" for empty in self._empty)])  # type: ignore[list-item]
+        return Profile(["text", *("empty" if empty else "numbers" for empty in self._empty)])
 
     def type_of(self, column: int) -> pa.DataType:
         return pa.float64() if column else pa.string()

@@ -26,10 +26,8 @@ def cube(result: Cube) -> Iterator[RenderableType]:
 
 
 def survival(result: Survival) -> Iterator[RenderableType]:
-    yield Text(
-        f"{counted(result.rows, 'row')} × {counted(result.columns, 'column')}; distances are Euclidean, within this sample",
-        "bold",
-    )
+    shape = f"{counted(result.rows, 'row')} × {counted(result.columns, 'column')}"
+    yield Text(f"{shape}; distances are Euclidean, within this sample", "bold")
     if result.intrinsic_dimension is not None:
         yield f"Intrinsic dimension (TwoNN): about {result.intrinsic_dimension:.1f}"
     made = table("dimensions", "retained", "contrast", "hubness", "recall", "")

@@ -88,7 +88,9 @@ def loadings(explanation: Explanation) -> Iterator[RenderableType]:
             if weights is not None:
                 figures = [_weight(weights[i], j, 3), *figures, percent(sizes[j])]
             made.add_row(shortened(columns[j], 30), *figures, bar(sizes[j] / (sizes.max() or 1), 12))
-        yield from ["", made] if i else [made]
+        if i:
+            yield ""
+        yield made
     if max(len(columns), len(explanation.names)) > MOST_LOADINGS:
         yield Text(f"The first {MOST_LOADINGS} are shown; --format csv has them all.", "dim")
 

@@ -1,6 +1,7 @@
 """A model as a picture: the scree, the scores with loading arrows, and a heat map of the loadings."""
 
 from collections import Counter
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -18,7 +19,7 @@ MARKERS = "os^D"
 
 def draw(explanation: Explanation, figure: Figure) -> None:
     figure.set_size_inches(12, 7)
-    left, right = figure.subfigures(1, 2, width_ratios=[1.45, 1])
+    left, right = figure.subfigures(1, 2, width_ratios=[1.45, 1], squeeze=False)[0]
     upper, lower = right.subfigures(2, 1, height_ratios=[1, 1.5])
     _scores(explanation, left.subplots())
     _scree(explanation, upper.subplots())
@@ -66,10 +67,10 @@ def _scores(explanation: Explanation, axes: Axes) -> None:
 def _points(axes: Axes, points: np.ndarray, scatter: Scatter) -> None:
     count = len(points)
     size, alpha = float(np.clip(8000 / count, 2.5, 45)), float(np.clip(3000 / count, 0.3, 0.85))
-    style = {"s": size, "alpha": alpha, "linewidths": 0, "rasterized": count > 2000}
+    style: dict[str, Any] = {"s": size, "alpha": alpha, "linewidths": 0, "rasterized": count > 2000}
     tally, labels = Counter(scatter.labels), np.array(scatter.labels, object)
     if len(tally) > MOST_GROUPS and (values := _as_numbers(scatter.labels)) is not None:
-        drawn = axes.scatter(*points.T, c=values, cmap="viridis", **style)  # type: ignore[arg-type]
+        drawn = axes.scatter(points[:, 0], points[:, 1], c=values, cmap="viridis", **style)
         axes.figure.colorbar(drawn, label=shortened(scatter.color or "", 40), fraction=0.04).set_alpha(1)
         return
     names = sorted(
@@ -80,9 +81,9 @@ def _points(axes: Axes, points: np.ndarray, scatter: Scatter) -> None:
         for i, name in enumerate(names)
     }
     others = np.array([label not in looks for label in labels] or [True] * count)
-    axes.scatter(*points[others].T, color=GREY if looks else COLOURS[0], **style)  # type: ignore[arg-type]
+    axes.scatter(*points[others].T, color=GREY if looks else COLOURS[0], **style)
     for name, (colour, marker) in looks.items():
-        axes.scatter(*points[labels == name].T, color=colour, marker=marker, **style)  # type: ignore[arg-type]
+        axes.scatter(*points[labels == name].T, color=colour, marker=marker, **style)
     if looks:
         keys = [(shortened(name, 28) or "(empty)", *look) for name, look in looks.items()]
         keys += [("others", GREY, "o")] * int(others.any())

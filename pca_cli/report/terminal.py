@@ -1,5 +1,6 @@
 """The look that all terminal tables share. Every cell is plain text, never markup."""
 
+import os
 import sys
 from collections.abc import Iterable
 
@@ -13,7 +14,11 @@ ACCENT = "cyan"
 
 def render(parts: Iterable[RenderableType]) -> str:
     """As standard output would show them; in a pipe, without colour and without wrapping."""
-    console = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 200)
+    terminal = sys.stdout.isatty()
+    styled = terminal and not os.environ.get("NO_COLOR")
+    console = Console(
+        markup=False, highlight=False, emoji=False, force_terminal=styled, width=None if terminal else 200
+    )
     with console.capture() as capture:
         for part in parts:
             console.print(part)

@@ -1,6 +1,5 @@
 """CSV and its relatives as a table."""
 
-import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,7 +17,7 @@ from pca_cli.tables.chunks import Chunk
 from pca_cli.tables.layout import Layout, find_layout
 from pca_cli.tables.numbers import Notation
 from pca_cli.tables.source import Source, Stream
-from pca_cli.tables.table import HEAD_BYTES, HEAD_ROWS, Block, Kind, Profile, Roles, bad_cell, late_number
+from pca_cli.tables.table import HEAD_BYTES, HEAD_ROWS, Block, Profile, Roles, bad_cell, late_number
 from pca_cli.tables.totals import TOTAL, Ledger
 
 LARGEST_CHUNK, HEAD_PIECE = 4 << 20, 1 << 19

@@ -1,12 +1,14 @@
 """Blocks of results as CSV or Parquet. Encoding runs on any thread; writing is done in order."""
 
 import base64
+import bz2
 import json
 import lzma
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import IO
 
 import numpy as np
@@ -16,6 +18,15 @@ import pyarrow.compute as pc
 from pca_cli.tables import arrays
 
 ROW_GROUP_BYTES = 32 << 20
+
+# Each of these formats allows one stream after another, so blocks are compressed side by side.
+_COMPRESSORS: dict[str | None, Callable[[bytes], bytes]] = {
+    None: bytes,
+    "gzip": partial(zlib.compress, level=1, wbits=31),
+    "bz2": bz2.compress,
+    "xz": partial(lzma.compress, preset=1),
+    "zstd": partial(pa.compress, codec="zstd", asbytes=True),
+}
 
 
 @dataclass(frozen=True)
@@ -79,12 +90,7 @@ class TextEncoder:
         if len(self.names) == 1:  # a blank line would not count as a row
             lines = pc.if_else(pc.equal(lines, arrays.string("")), arrays.string('""'), lines)
         data = arrays.joined_bytes(pc.binary_join(arrays.lists(lines, len(lines)), arrays.string("\n"))) + b"\n"
-        # Each of these formats allows one stream after another, so blocks are compressed side by side.
-        if self.compression == "gzip":
-            return zlib.compress(data, level=1, wbits=31)
-        if self.compression == "xz":
-            return lzma.compress(data, preset=1)
-        return pa.compress(data, self.compression, asbytes=True) if self.compression else data
+        return _COMPRESSORS[self.compression](data)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Opening an input as the kind of table that it is."""
 
 from collections.abc import Collection
+from typing import Any
 
 from pca_cli.tables.delimited import DelimitedTable
 from pca_cli.tables.reading import Reading
@@ -8,7 +9,7 @@ from pca_cli.tables.source import Source
 from pca_cli.tables.table import Table
 
 
-def open_table(data: object, reading: Reading, expected: Collection[str] = ()) -> Table:
+def open_table(data: Any, reading: Reading, expected: Collection[str] = ()) -> Table:
     """`data` is a path or a DataFrame. `expected` names help to tell a header of numbers from data."""
     if not isinstance(data, str):
         from pca_cli.tables.frame import FrameTable

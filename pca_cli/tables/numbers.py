@@ -1,7 +1,7 @@
 """Cells as numbers: bare ones straight through Arrow's parser, dressed ones checked and undressed first."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -19,16 +19,18 @@ TEXT, MISWRITTEN = np.inf, -np.inf  # what `read` gives for text, and for a numb
 _SIGN, _GAP = "[-+−–]?", "[ \xa0\u202f]?"
 _MONEY = r"(?:(?:US|NZ|HK|[ACRS])?\$|[€£¥￥₹₽₩₺₪₫฿₴₦₱¢])"
 _GROUPED = (
-    r"[1-9][0-9]{0,2}(?:(?:,[0-9]{3})+|(?:[ '’"
-    + "\xa0\u202f\u2009"
-    + r"][0-9]{3})+)|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
+    r"[1-9][0-9]{0,2}(?:,[0-9]{3})+"
+    r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"  # lakhs and crores
+    "|[1-9][0-9]{0,2}(?:[ '’\xa0\u202f\u2009][0-9]{3})+"
 )
 _DIGITS = rf"(?:(?:[0-9]+|{_GROUPED})(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?"
+_BEFORE, _AFTER = rf"{_SIGN}(?:{_MONEY}{_GAP})?", rf"(?:{_GAP}(?:%|{_MONEY}))?"
 _DEBT = rf"{_MONEY}{_GAP}\({_DIGITS}\)|\({_MONEY}{_GAP}{_DIGITS}\)"
-NUMBER = rf"^(?:{_SIGN}(?:{_MONEY}{_GAP})?{_DIGITS}(?:{_GAP}(?:%|{_MONEY}))?|{_MONEY}{_GAP}{_SIGN}{_DIGITS}|{_DEBT})$"
+NUMBER = rf"^(?:{_BEFORE}{_DIGITS}{_AFTER}|{_MONEY}{_GAP}{_SIGN}{_DIGITS}|{_DEBT})$"
 _BARE = r"^[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?$"
 _UNDECIDED = r"^[^0-9.]*[0-9]{1,3},[0-9]{3}[^0-9.,]*$"
-_NUMBER_LIKE = rf"^(?:[-+−]?(?:{_MONEY}{_GAP})?(?:[0-9]+|[0-9]+(?:[.,][0-9]{{3}})+)?[.,][0-9]+(?:[eE][-+]?[0-9]+)?(?:{_GAP}(?:%|{_MONEY}))?|\({_DIGITS}%?\))$"
+# With the other decimal mark, or in brackets, which may mean a loss, an error or a footnote.
+_NUMBER_LIKE = rf"^(?:{_BEFORE}[0-9]*(?:[., ][0-9]{{3}})*,[0-9]+(?:[eE][-+]?[0-9]+)?{_AFTER}|\({_DIGITS}%?\))$"
 _SWAP = str.maketrans(".,", ",.")
 _with_point = re.compile(NUMBER).match
 

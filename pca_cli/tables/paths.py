@@ -21,7 +21,8 @@ def suffixes(path: str) -> tuple[str, str]:
 
 def folder_tables(folder: str) -> tuple[list[str], list[str]]:
     """The files below `folder` that are named like tables, and the others. Hidden files are neither."""
-    tables, others = [], []
+    tables: list[str] = []
+    others: list[str] = []
     for path in sorted(Path(folder).rglob("*")):
         if not path.is_dir() and not any(part.startswith((".", "_")) for part in path.relative_to(folder).parts):
             known = suffixes(path.name)[0] in (*FORMATS, ".txt", ".dat", ".data", "")

@@ -202,7 +202,7 @@ def _unwrapped(cells: Cells, quotes: np.ndarray) -> Cells:
     wrapped = cells.codes.take(cells.starts) == QUOTE
     np.add(cells.starts, wrapped, out=cells.starts)
     np.subtract(cells.ends, wrapped, out=cells.ends)
-    return replace(cells, escaped=len(quotes) > 2 * np.count_nonzero(wrapped))
+    return replace(cells, escaped=len(quotes) > 2 * int(np.count_nonzero(wrapped)))
 
 
 def _from_opening_quotes(cells: Cells, quotes: np.ndarray) -> Cells:

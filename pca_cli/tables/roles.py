@@ -14,7 +14,8 @@ from pca_cli.tables.names import locate, select
 from pca_cli.tables.table import Kind, Roles, Table, check_width
 
 _IDENTIFIER = re.compile(
-    r"(.* )?(id|ids|uid|uuid|label|labels)|id .*|(row |sample |record )?(index|idx|obs|class|target)|(class|target) (code|index)"
+    r"(.* )?(id|ids|uid|uuid|label|labels)|id .*"
+    r"|(row |sample |record )?(index|idx|obs|class|target)|(class|target) (code|index)"
     r"|(user|customer|client|patient|subject|sample|row|record|item|product|order|gene|person|student|movie)id"
     r"|row ?(names?|num|number|no)?|observation"
 )

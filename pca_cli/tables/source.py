@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import pyarrow as pa
@@ -81,14 +82,15 @@ class Source:
     def of(cls, path: str, reading: Reading) -> Self:
         name = _name(path)
         with failing_as(f"cannot read {name}"):
-            file = open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-")  # noqa: SIM115
-            status, raw = os.fstat(file.fileno()), Stream(file.read)
+            file = sys.stdin.fileno() if path == "-" else os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+            # Unbuffered, because a buffered read can sleep through a signal while it waits for the rest.
+            status, raw = os.fstat(file), Stream(partial(os.read, file))
             match = _SIGNATURES.match(raw.peek(8))
         signature = match and match.lastgroup
         if signature == "workbook":
             raise PcaError(f"{name} is a zip archive or a workbook, not a table.", "Save it as CSV or Parquet.")
         if path != "-" and stat.S_ISREG(status.st_mode):
-            file.close()
+            os.close(file)
             return cls(path, os.path.abspath(path), reading, signature, size=status.st_size)
         with suppress(ImportError, AttributeError, OSError):  # a wider pipe lets the writer run ahead
             import fcntl

@@ -82,7 +82,7 @@ def _adds_up(edge: Edge, sums: np.ndarray, count: int) -> bool:
     """Among a few small numbers a row can be the sum by chance, so a few rows need a label as well."""
     if TOTAL.fullmatch(edge.label):
         return count > 1 and _agree(edge.values, sums, 1e-3)
-    return count >= 5 and np.count_nonzero(np.abs(edge.values) > 1) >= 2 and _agree(edge.values, sums, 1e-4)
+    return count >= 5 and int((np.abs(edge.values) > 1).sum()) >= 2 and _agree(edge.values, sums, 1e-4)
 
 
 def _agree(row: np.ndarray, expected: np.ndarray, tolerance: float) -> bool:

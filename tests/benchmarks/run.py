@@ -26,6 +26,7 @@ class Workload:
     piped: bool = False
     tolerance: float = 1e-6  # of the first three figures; wider where the peer approximates
     in_r: bool = False
+    arrow_reads_it: bool = True
 
 
 TALL, MID = "1000000x100-plain", "200000x50-plain.csv"
@@ -51,7 +52,7 @@ SUITES = {
         Workload("narrow CSV", "10000000x3-plain.csv", k=2),
         Workload("narrow CSV, fit and write", "10000000x3-plain.csv", "transform", k=2),
         Workload("narrow Parquet", "20000000x3-plain.parquet", k=2),
-        Workload("very wide CSV", "120x150000-plain.csv"),
+        Workload("very wide CSV", "120x150000-plain.csv", arrow_reads_it=False),
         Workload("very wide Parquet", "600x12000-plain.parquet"),
         Workload("middling width", "20000x1500-plain.csv"),
         Workload("flat spectrum, large both ways", "6000x3000-flat.csv", tolerance=0.2),
@@ -75,7 +76,9 @@ SUITES = {
         Workload("ica", MID, "ica", flags="--method ica", target=1.5, tolerance=0.02),
         Workload("cca", MID, "cca", flags="--method cca --against 26:50", target=1.5, tolerance=1e-3),
         Workload("kernel, beside Nystroem + PCA", MID, "kernel", flags=KERNEL, target=1.5, tolerance=0.01),
-        Workload("kernel, beside KernelPCA", "10000x50-plain.csv", "exact-kernel", flags=KERNEL, target=5, tolerance=0.01),
+        Workload(
+            "kernel, beside KernelPCA", "10000x50-plain.csv", "exact-kernel", flags=KERNEL, target=5, tolerance=0.01
+        ),
         Workload("--bins 16, fit and write", MID, "bins", flags="--bins 16", target=1.5),
     ],
 }
@@ -111,7 +114,7 @@ def measure(work, rounds, extras):
         arguments = [library, work.task, "-" if work.piped else path, str(work.k), FOLDER / work.output]
         return timed([sys.executable, HERE / "peer.py", *arguments], feed)
 
-    libraries = ["polars", "pandas"] + ["pandas-arrow"] * (".csv" in work.file)
+    libraries = ["polars", "pandas"] + ["pandas-arrow"] * (".csv" in work.file and work.arrow_reads_it)
     fastest = min(libraries, key=lambda library: peer(library).seconds)
     contenders = {"pca": lambda: timed(ours, feed), "peer": lambda: peer(fastest)}
     if extras:
@@ -141,7 +144,11 @@ def main():
     arguments = parser.parse_args()
     prepare()
     for suite, workloads in SUITES.items():
-        chosen = [w for w in workloads if any(word == suite or (word not in SUITES and word in w.name) for word in arguments.only or [suite])]
+        chosen = [
+            w
+            for w in workloads
+            if any(word == suite or (word not in SUITES and word in w.name) for word in arguments.only or [suite])
+        ]
         if not chosen:
             continue
         extras, ratios = ["× bare parse", "polars + NumPy", "R"] if suite == "main" else [], []

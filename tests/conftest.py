@@ -1,0 +1,82 @@
+import json
+import shlex
+import subprocess
+import sys
+from dataclasses import dataclass
+from functools import partial
+
+import pytest
+from oracle import parse
+
+from pca_cli.cli import options
+from pca_cli.cli.main import run
+from pca_cli.tables.reading import Reading
+
+COMMAND = [sys.executable, "-m", "pca_cli"]
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+
+class Pca:
+    """The command, run in this process. A command line is split as a shell would."""
+
+    command = COMMAND
+
+    def __init__(self, capture):
+        self.capture = capture
+
+    def run(self, line):
+        status = run(shlex.split(line))
+        return Outcome(status, *self.capture.readouterr())
+
+    def __call__(self, line):
+        outcome = self.run(line)
+        assert outcome.status == 0, outcome.err
+        return outcome
+
+    def json(self, line):
+        return json.loads(self(f"{line} --format json").out)
+
+    def frame(self, line, **reading):
+        return parse(self(line).out, **reading)
+
+    def fails(self, line, *words, status=1):
+        """The command stops with a short error that has all these words."""
+        outcome = self.run(line)
+        assert outcome.status == status, outcome
+        assert outcome.err.startswith("error: ")
+        assert len(outcome.err.splitlines()) <= 2
+        for word in words:
+            assert word in outcome.err
+        return outcome
+
+    def process(self, line, stdin=b"", **more):
+        """As a real process, for pipes, signals and start-up."""
+        return subprocess.run([*COMMAND, *shlex.split(line)], input=stdin, capture_output=True, timeout=120, **more)
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def pca(capfd):
+    return Pca(capfd)
+
+
+@pytest.fixture
+def block_cells(monkeypatch):
+    """Call it to set how many cells the command reads at a time."""
+    return lambda cells: monkeypatch.setattr(options, "Reading", partial(Reading, block_cells=cells))
+
+
+@pytest.fixture(params=[pytest.param(400_000, id="one block"), pytest.param(7, id="tiny blocks")])
+def any_blocks(request, block_cells):
+    block_cells(request.param)

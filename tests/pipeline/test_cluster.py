@@ -1,0 +1,141 @@
+"""Against a real scheduler and worker processes, with every port on 127.0.0.1."""
+
+import os
+import socket
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from numpy.testing import assert_allclose
+from oracle import axes, correlated, frame, ratios, save, write
+
+import pca_cli
+from pca_cli.pipeline import cluster
+
+
+def local_cluster(workers):
+    return LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        processes=True,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        worker_dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+    )
+
+
+@pytest.fixture(scope="module")
+def client():
+    with local_cluster(2) as running, Client(running, set_as_default=False) as connected:
+        yield connected
+
+
+@pytest.fixture
+def flag(client, block_cells):
+    block_cells(500)
+    return f"--cluster {client.scheduler.address}"
+
+
+@pytest.fixture
+def shards():
+    notes = np.where(np.arange(1500) % 3, 'two\n1,2,3,4,5,"lines"\n', "one line")
+    first = frame(correlated(1500, 5, seed=1)).assign(note=notes)
+    first.iloc[::50, 1] = np.nan
+    save(first, "a.csv")
+    frame(correlated(900, 5, seed=2) + 5).iloc[:, ::-1].to_parquet("b.parquet", row_group_size=100)
+    save(correlated(200, 5, seed=3) - 2, "c.csv.gz")
+    return "a.csv b.parquet c.csv.gz"
+
+
+def assert_same(first, second):
+    assert (first["rows"], first["rows_skipped"]) == (second["rows"], second["rows_skipped"])
+    assert_allclose(ratios(first), ratios(second), atol=1e-9)
+    assert_allclose(axes(first), axes(second), atol=1e-9)
+
+
+@pytest.mark.parametrize("flags", ["--scale", "--missing mean"])
+def test_equals_the_local_fit(pca, flag, shards, flags, monkeypatch):
+    split, counts = cluster._split, []
+
+    def counting(*arguments):
+        for parts in split(*arguments):
+            counts.append(len(parts))
+            yield parts
+
+    monkeypatch.setattr(cluster, "_split", counting)
+    assert_same(pca.json(f"fit {shards} {flags} -o far.npz {flag}"), pca.json(f"fit {shards} {flags} -o near.npz"))
+    assert [count > 1 for count in counts] == [True, True, False]  # a compressed file cannot be split
+    assert list(np.load("far.npz")["fingerprints"]) == list(np.load("near.npz")["fingerprints"])
+
+
+def test_a_changed_file_is_read_again(pca, flag):
+    for seed in (1, 2):
+        path = save(correlated(100, 3, seed), "a.csv")
+        assert_same(pca.json(f"explain {path} {flag}"), pca.json(f"explain {path}"))
+
+
+def test_a_bad_cell_has_its_true_line(pca, scratch, flag, shards):
+    text = (scratch / "a.csv").read_text()
+    write("a.csv", text + "1,2,oops,4,5,end\n")
+    pca.fails(f"fit a.csv -o m.npz {flag}", f"a.csv, line {text.count(chr(10)) + 1},", "oops")
+
+
+def test_output_dir(pca, flag, shards):
+    pca(f"fit {shards} -o m.npz")
+    pca(f"transform m.npz {shards} --output-dir far {flag}")
+    pca(f"transform m.npz {shards} --output-dir near")
+    pd.testing.assert_frame_equal(pd.read_csv("far/a.csv"), pd.read_csv("near/a.csv"))
+    assert sorted(os.listdir("far")) == shards.split()
+
+
+def test_killing_a_worker_changes_nothing(pca, client, flag, shards, monkeypatch):
+    expected, summarise_part = pca.json(f"fit {shards} -o m.npz {flag}"), cluster._summarise_part
+    marker = os.path.abspath("killed")
+
+    def die_once(part):
+        if part.number == 1 and not os.path.exists(marker):
+            open(marker, "w").close()
+            os._exit(1)
+        return summarise_part(part)
+
+    monkeypatch.setattr(cluster, "_summarise_part", die_once)
+    assert pca.json(f"fit {shards} -o m.npz {flag}") == expected
+    assert os.path.exists(marker)
+    client.wait_for_workers(2)
+
+
+def test_other_routes_say_that_they_run_locally(pca, flag, shards):
+    assert "runs locally" in pca(f"fit a.csv --sample 100 -o m.npz {flag}").err
+    assert "runs locally" in pca(f"fit a.csv --method kernel --landmarks 20 -o m.npz {flag}").err
+
+
+def test_another_version_on_a_worker(pca, flag, shards, monkeypatch):
+    monkeypatch.setattr(pca_cli, "__version__", "99")
+    pca.fails(f"fit a.csv -o m.npz {flag}", "version 99 here")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+def test_a_path_that_a_worker_cannot_see(pca, flag, shards):
+    pca.fails(f"fit /proc/self/cwd/a.csv -o m.npz {flag}", "cannot see")
+
+
+def test_no_workers(pca, shards, monkeypatch):
+    monkeypatch.setattr(cluster, "PATIENCE", 1)
+    with local_cluster(0) as empty:
+        pca.fails(f"fit a.csv -o m.npz --cluster {empty.scheduler_address}", "no workers")
+
+
+def test_no_scheduler(pca, shards, monkeypatch):
+    monkeypatch.setattr(cluster, "PATIENCE", 1)
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        pca.fails(f"fit a.csv -o m.npz --cluster 127.0.0.1:{reserved.getsockname()[1]}", "cannot reach")
+
+
+def test_no_dask_and_no_pipes(pca, flag, shards, monkeypatch):
+    pca.fails(f"fit - -o m.npz {flag}", "pipes", status=2)
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    pca.fails(f"fit a.csv -o m.npz {flag}", "[cluster]")

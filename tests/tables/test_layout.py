@@ -1,0 +1,211 @@
+"""Files as people save them give the result of the clean file, or an error that names the cause."""
+
+import bz2
+import csv
+import gzip
+import io
+import lzma
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_allclose
+from oracle import ratios, svd, write
+
+VALUES = np.round(np.random.default_rng(0).normal(size=(30, 3)) * [900, 30, 1] + [2000, 0, 5], 2)
+
+
+def rows(separator=",", spell=str, end="\n", label="r{}"):
+    return "".join(separator.join([label.format(i), *map(spell, row)]) + end for i, row in enumerate(VALUES.tolist()))
+
+
+def german(value):
+    return f"{value:,.2f}".translate(str.maketrans(".,", ",."))
+
+
+HEADER, BODY = "name,a,b,c\n", rows()
+CLEAN = HEADER + BODY
+SAME = {
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "aligned": "  name   a   b\tc\n" + rows(" ", "{:10}".format, label=' "r {}"'),
+    "doubled tabs": CLEAN.replace(",", "\t").replace("r7\t", "r7\t\t"),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 9),
+    "no last line end": CLEAN.rstrip(),
+    "bom": "\ufeff" + CLEAN,
+    "all quoted": '"name","a","b","c"\n' + rows(",", '"{}"'.format),
+    "spaces after commas": "name, a, b, c\n" + rows(", "),
+    "padding": "name , a , b , c \n" + rows(",", " {:<9}".format),
+    "decimal comma": "name;a;b;c\n" + rows(";", lambda value: str(value).replace(".", ",")),
+    "quoted decimal comma": HEADER + rows(",", lambda value: f'"{value}"'.replace(".", ",")),
+    "decimal comma and spaces": "name a b c\n" + rows(" ", lambda value: str(value).replace(".", ",")),
+    "thousands points": "name;a;b;c\n" + rows(";", german),
+    "thousands commas": HEADER + rows(",", '"{:,.2f}"'.format),
+    "thousands spaces": "name;a;b;c\n" + rows(";", lambda value: german(value).replace(".", "\u202f")),
+    "dollars": HEADER + rows(",", lambda value: f'"${value:,.2f} "' if value > 0 else f"(${-value})"),
+    "euros": "name;a;b;c\n" + rows(";", lambda value: f"{german(value)} €"),
+    "per cent": HEADER + rows(",", "{}%".format),
+    "typographic minus": CLEAN.replace("-", "−"),
+    "exponents": HEADER + rows(",", "{:+.6E}".format),
+    "title": "Survey of 2024\n\n" + CLEAN,
+    "padded title": "Survey,,,\nRows,30,,\n,,,\n" + CLEAN,
+    "details": "Exported,2024-01-05\nBy,the lab\n" + CLEAN,
+    "comments": '# made by "x", v1\n# 1, 2, 3, 4\n' + CLEAN,
+    "commented header": "# name a b c\n" + rows(" "),
+    "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "group names": ",size,,shape\n" + CLEAN,
+    "units row": HEADER + ",kg,(m),%\n" + BODY,
+    "r header": "a,b,c\n" + BODY,
+    "r header over numbers": "a b c\n" + rows(" ", label="{}"),
+    "blank rows": CLEAN.replace("r3,", "\n   \n,,,\nr3,") + ",,,\n\n",
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "only the rows trail": HEADER + rows(end=",\n"),
+    "only the header trails": "name,a,b,c,\n" + BODY,
+    "inch marks": HEADER + rows(label='{}" pipe'),
+    "gzip": gzip.compress(CLEAN[:99].encode()) + gzip.compress(CLEAN[99:].encode()),
+    "bz2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "zstd": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
+}
+
+
+def assert_clean(report, columns=("a", "b", "c")):
+    assert (report["rows"], report["columns"]) == (30, list(columns))
+    assert_allclose([component["variance"] for component in report["spectrum"]], svd(VALUES).variances, rtol=1e-9)
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_gives_the_clean_result(pca, any_blocks, name):
+    assert_clean(pca.json(f"explain {write('a.csv', SAME[name])}"))
+
+
+SUMS = ",".join(f"{total:.2f}" for total in VALUES.sum(axis=0))
+REFUSED = {
+    "last line cut short": (CLEAN + "r30,1.5", "line 32: 2 fields where the table has 4"),
+    "first row cut short": (HEADER + "r,1.5\n" + BODY, "line 2: 2 fields"),
+    "a field too many": (CLEAN.replace("r9,", "r9,1,"), "line 11: 5 fields"),
+    "a header too long": ("name,a,b,c,d,e\n" + BODY, "line 2: 4 fields where the table has 6"),
+    "line after a line break": (HEADER + '"r\n\n",1,2,3\n' + BODY + "r,1\n", "line 35"),
+    "unclosed quote": (CLEAN.replace("r9,", '"r9,'), "line 11: a quote is never closed"),
+    "two stray quotes": (CLEAN.replace("r9,", '"r9,').replace("r20,", '"r20,'), "line 11: a quote"),
+    "truncated gzip": (gzip.compress(CLEAN.encode())[:-20], "cannot read a.csv"),
+    "truncated xz": (lzma.compress(CLEAN.encode())[:-20], "cannot read a.csv"),
+    "latin-1": (CLEAN.replace("r9", "é").encode("latin-1"), "line 11 is not UTF-8", "--encoding"),
+    "utf-16": (CLEAN.encode("utf-16"), "--encoding"),
+    "workbook": (b"PK\x03\x04" + bytes(50), "workbook"),
+    "totals": (CLEAN + f"Total,{SUMS}\n", "line 32 looks like a totals row", "--rows 30"),
+    "unlabelled totals": (CLEAN + f",{SUMS}\n", "totals row"),
+    "totals on top": (HEADER + f"World,{SUMS}\n" + BODY, "line 2 looks like a totals row"),
+    "averages": (CLEAN + "Mean," + ",".join(f"{mean:.3f}" for mean in VALUES.mean(axis=0)), "totals row"),
+    "a second row of names": (HEADER + "text,first,second,third\n" + BODY, "line 2", "second header"),
+    "stacked": (CLEAN + "\n" + CLEAN, "line 33", "repeats the header"),
+    "stacked, wider below": (CLEAN + "\np,q,r,s,t\n" + "1,2,3,4,5\n" * 99, "line 33", "second table"),
+    "stacked under numbers": (
+        ("name,2001,2002,2003\n" + rows(spell=lambda value: str(value / 100))) * 2,
+        "repeats the header",
+    ),
+    "1,234 throughout": ("a;b\n1,234;5,678\n2,500;3,125\n7,250;1,000\n", '"1,234" has two readings', "--decimal"),
+    "987 and 1.234": ("a;b\n987;5\n1.234;3\n2.500;1\n", "1.234 has two readings", "--decimal"),
+    "a comma among points": (CLEAN + 'r30,"1,5",2,3\n', "line 32", "decimal point"),
+    "a bad cell with no header": ("1.5,oops,2.5\n" + "1.25,2.5,3.5\n2.5,1.5,1.5\n" * 9, "--header or --no-header"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_names_the_cause(pca, any_blocks, name):
+    text, *words = REFUSED[name]
+    pca.fails(f"explain {write('a.csv', text)}", *words)
+
+
+@pytest.mark.parametrize(
+    "text, flags",
+    [
+        (CLEAN + f"Total,{SUMS}\n", "--rows 30"),
+        (CLEAN + "\np,q\n" + "1,2\n" * 99, "--rows 30"),
+        ("1,2,3\n4,5,6\n" + CLEAN, "--skip 2"),
+        (CLEAN.replace(",", ":"), "--delimiter :"),
+        (CLEAN.encode("utf-16"), "--encoding utf-16"),
+        (gzip.compress(CLEAN.replace("r9", "é").encode("cp1252")), "--encoding cp1252"),
+        (CLEAN + "r30,-999.0,1,2\nr31,n.d.,1,2\n", "--na=-999 --na n.d."),
+    ],
+    ids=lambda value: value if str(value).startswith("--") else "",
+)
+def test_overrides(pca, any_blocks, text, flags):
+    assert_clean(pca.json(f"explain {write('a.csv', text)} {flags}"))
+
+
+def test_decimal_settles_two_readings(pca):
+    path = write("a.csv", REFUSED["1,234 throughout"][0])
+    thousands, decimals = (pca.json(f"explain {path} --decimal {mark}")["total_variance"] for mark in ".,")
+    assert thousands == pytest.approx(decimals * 1e6)
+
+
+@pytest.mark.parametrize(
+    "first, is_header",
+    [
+        (np.arange(4), True),
+        (np.arange(1990, 1994), True),
+        (np.linspace(400, 700, 200).round(2), True),
+        (np.geomspace(4000, 400, 200).round(2), True),
+        (np.random.default_rng(1).normal(size=4).round(2), False),
+        (np.array([-1.2, 0.1, 0.7]), False),
+    ],
+    ids=["pandas' default", "years", "wavelengths", "wavenumbers", "measurements", "rising by chance"],
+)
+def test_a_first_row_of_numbers(pca, any_blocks, first, is_header):
+    table = [first.tolist(), *np.random.default_rng(0).normal(size=(20, len(first))).round(3).tolist()]
+    path = write("a.csv", "\n".join(",".join(map(str, row)) for row in table))
+    report = pca.json(f"explain {path}")
+    assert (report["rows"], report["columns"][1]) == ((20, str(first[1])) if is_header else (21, "V2"))
+    assert pca.json(f"explain {path} {'--no-header' if is_header else '--header'}")["rows"] == 20 + is_header
+
+
+def test_a_model_settles_whether_numbers_are_names(pca):
+    write("a.csv", "7,3,5\n1.5,2,3\n2,2.5,1\n4,1,1")
+    write("b.csv", "5,3,7\n1,2,3")
+    pca("fit a.csv --header -k 1 -o m.npz")
+    assert len(pca.frame("transform m.npz b.csv")) == 1
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_dialect_and_block_size_gives_the_same_model_and_cells(pca, block_cells, seed):
+    rng = np.random.default_rng(seed)
+    values = rng.normal(size=(rng.integers(8, 60), rng.integers(2, 7))) * 10.0 ** rng.integers(-3, 6)
+    values[rng.integers(len(values)), 0] = np.nan
+    labels = ["t" + "".join(rng.choice(list('ab é,;|\t"\n\r#'), rng.integers(0, 7))) + "." for _ in values]
+    delimiter, decimal, at = rng.choice(list(",;\t| ")), rng.choice(list(".,")), rng.integers(values.shape[1] + 1)
+    text = io.StringIO()
+    quoting = [csv.QUOTE_NONNUMERIC, csv.QUOTE_MINIMAL][int(rng.integers(2)) * (delimiter != " ")]
+    writer = csv.writer(text, delimiter=delimiter, lineterminator="\r\n", quoting=quoting)
+    header = [f"x{j}" for j in range(values.shape[1])]
+    for cells, label in [
+        (header, "label"),
+        *(
+            ([repr(v).replace(".", decimal) for v in row], label)
+            for row, label in zip(values.tolist(), labels, strict=True)
+        ),
+    ]:
+        writer.writerow([*cells[:at], label, *cells[at:]])
+        text.seek(text.tell() - 2)
+        text.truncate()
+        text.write(rng.choice(["\n", "\r\n", "\r"]))
+    path = write("a.csv", rng.choice(["", "\ufeff", "A title\n\n", "# a comment\n"]) + text.getvalue())
+    block_cells(int(rng.integers(1, 100)))
+    assert_allclose(ratios(pca.json(f"fit {path} -o m.npz")), svd(values[~np.isnan(values[:, 0])]).ratios, atol=1e-12)
+    pca(f"transform m.npz {path} -o out.csv")
+    with open("out.csv", newline="", encoding="utf-8") as out:
+        assert [row[0] for row in csv.reader(out)] == ["label", *labels]
+
+
+@pytest.mark.parametrize(
+    "start", [b"", b"a,b\n1,2\n3,4\n", b'a,b\n1,2\n3,4\n"', b"a,b\n" + b"1,2\n" * 300_000 + b'"\n'], ids=range(4)
+)
+def test_an_endless_row_is_refused(pca, start):
+    pca.fails(f"explain {write('a.csv', start + b'x' * (65 << 20))}", "over 64 MB")
+
+
+def test_too_many_columns_are_refused(pca):
+    pca.fails(f"explain {write('a.csv', (b'1,' * 2_000_000 + b'1' + bytes([10])) * 2)}", "2,000,000 columns")

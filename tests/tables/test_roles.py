@@ -1,0 +1,85 @@
+import csv
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from oracle import correlated, frame, save, write
+
+from pca_cli.core.errors import PcaError
+from pca_cli.tables.names import locate, select
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_integer_identifiers_are_carried(pca, suffix):
+    carried = ["id", "user_id", "CustomerID", "index", "Obs", "label", "class", "target"]
+    measured = ["acid", "lipid", "heat_index", "NO"]
+    table = frame(correlated(100, 2)).assign(**dict.fromkeys(carried + measured, np.arange(1, 101)), pipe_id=0.5)
+    report = pca.json(f"explain {save(table, f'a.{suffix}')}")
+    assert (report["carried"], report["columns"]) == (carried, ["x0", "x1", *measured, "pipe_id"])
+    assert pca.json(f"explain a.{suffix} -c id,x*")["columns"] == ["x0", "x1", "id"]
+
+
+def test_carried_cells_come_out_as_they_went_in(pca, any_blocks):
+    carried = [
+        ["code", "account", "country", "remark", "when", "ok"],
+        ["007", "9007199254740993123", "NA", 'a, "b"\nc', "2024-01-05", "True"],
+        ["120", "9007199254740993124", "DE", " padded ", "2024-01-06", "False"],
+        ["045", "9007199254740993125", "", "=1+1", "2024-01-07", "True"],
+    ]
+    text = io.StringIO()
+    csv.writer(text).writerows(
+        [*row, *more] for row, more in zip(carried, ["ab", (1, 2.5), (2, 1), (4, 4)], strict=True)
+    )
+    out = pca(f"transform {write('a.csv', text.getvalue())} -k 1").out
+    assert [row[:-1] for row in csv.reader(io.StringIO(out))] == carried
+    assert out.count('"') == 6
+
+
+def test_a_pandas_index_is_carried(pca):
+    table = frame(correlated(20, 2)).set_index(pd.Index(np.arange(20) * 1.5))
+    table.to_csv("a.csv")
+    table.rename_axis("when").to_parquet("a.parquet")
+    assert pca.json("explain a.csv")["carried"] == [""]
+    assert pca.json("explain a.parquet")["carried"] == ["when"]
+
+
+def test_numbers_in_a_column_that_began_empty(pca):
+    table = frame(correlated(10_050, 2)).assign(late=np.where(np.arange(10_050) < 10_020, np.nan, 1.5))
+    for path, place in ((save(table, "a.csv"), "line 10022"), (save(table, "a.parquet"), "row 10021")):
+        pca.fails(f"explain {path}", place, '"late"', "-x")
+        assert pca.json(f"explain {path} -x late")["rows"] == 10_050
+
+
+def test_repeated_names_are_numbered(pca):
+    write("a.csv", "a,a,b\n1,2.5,3\n2,1,7\n4,4,1\n")
+    assert pca.json("explain a.csv")["columns"] == ["a", "a.1", "b"]
+
+
+NAMES = ["name", "1960", "1961", "3", "px1", "px2", "a:b", "x,y", "w [kg]"]
+
+
+@pytest.mark.parametrize(
+    "specs, expected",
+    [
+        (["name,2"], {0, 1}),
+        (["3"], {3}),
+        (["1:3"], {0, 1, 2}),
+        (["1960:1961", "px*"], {1, 2, 4, 5}),
+        (["px2:"], {5, 6, 7, 8}),
+        (["a:b", "x,y", "w [kg]"], {6, 7, 8}),
+        (["NAME"], {0}),
+    ],
+)
+def test_column_lists(specs, expected):
+    assert select(specs, NAMES, "-c") == expected
+
+
+@pytest.mark.parametrize("spec", ["nme", "10", "0", "2:10", "q*"])
+def test_a_list_that_matches_nothing_gives_names(spec):
+    with pytest.raises(PcaError, match=r"matches no column.*(name|1960)"):
+        select([spec], NAMES, "-c")
+
+
+def test_names_are_folded_only_where_that_leaves_no_doubt():
+    assert locate(["É", "a", "A", "Bb"], ["A", "e\u0301 ", "a", "bb", "BB"]) == [1, 2, 0, None]

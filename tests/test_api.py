@@ -1,0 +1,44 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from oracle import EMBEDDINGS, PENGUINS, correlated, frame, svd
+
+import pca_cli
+
+
+def test_frames_give_what_the_command_gives(pca):
+    penguins = pd.read_csv(PENGUINS).set_axis(np.arange(344) * 2).astype({"species": "category"})
+    pca_cli.fit(penguins, components=2, scale=True, exclude=["year"]).save("m.npz")
+    scores = pca_cli.load("m.npz").transform(penguins)
+    carried = ["species", "island", "sex", "year"]
+    pd.testing.assert_frame_equal(scores[carried], penguins[carried])
+    expected = pca.frame(f"transform {PENGUINS} -k 2 --scale -x year")
+    assert_allclose(scores[["PC1", "PC2"]], expected[["PC1", "PC2"]], atol=1e-12)
+    assert_allclose(pca_cli.load("m.npz").transform(PENGUINS).PC1, expected.PC1, atol=1e-12)
+
+
+def test_the_round_trip_and_the_tables():
+    table = frame(correlated(50, 4)).astype({"x0": "Float64"}).assign(name="a")
+    model, expected = pca_cli.fit(table, components="all"), svd(table.iloc[:, :4])
+    assert_allclose(model.inverse_transform(model.transform(table)).iloc[:, 1:], table.iloc[:, :4].astype(float))
+    assert_allclose(model.variance.ratio, expected.ratios)
+    assert_allclose(model.loadings.T, expected.axes, atol=1e-12)
+
+
+def test_arrays_and_vector_columns():
+    table = pd.read_parquet(EMBEDDINGS)
+    vectors = np.stack(table.embedding)
+    expected = svd(vectors).scores[:, :2]
+    assert_allclose(pca_cli.fit(vectors, components=2).transform(vectors), expected, atol=1e-12)
+    assert_allclose(pca_cli.fit(table, components=2).transform(table).iloc[:, 2:], expected, atol=1e-12)
+
+
+def test_errors_name_the_row_by_its_index():
+    table = frame(correlated(9, 2)).astype(object).set_axis(list("abcdefghi"))
+    table.iloc[4, 1] = "approx 70"
+    with pytest.raises(pca_cli.PcaError, match='row e, column "x1": "approx 70"'):
+        pca_cli.fit(table)
+    assert pca_cli.fit(table, na="approx 70").transform(table, na="approx 70").PC1.isna().sum() == 1
+    with pytest.raises(TypeError, match="scaled"):
+        pca_cli.fit(table, scaled=True)
