@@ -14,7 +14,7 @@ import typer
 import pca_cli
 from pca_cli.cli import curse, explain, fit, transform
 from pca_cli.cli.messages import show_error
-from pca_cli.cli.options import with_groups
+from pca_cli.cli.options import option, with_groups
 from pca_cli.core.errors import PcaError, UsageError
 
 app = typer.Typer(context_settings={"help_option_names": ["-h", "--help"]}, pretty_exceptions_enable=False)
@@ -24,7 +24,7 @@ for command in (fit.fit, transform.transform, explain.explain, curse.curse):
 
 @app.callback(invoke_without_command=True)
 def root(
-    context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False
+    context: typer.Context, version: Annotated[bool, option("--version", help="Print the version.")] = False
 ) -> None:
     """Exact, streaming principal component analysis of CSV and Parquet tables.
 

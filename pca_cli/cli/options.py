@@ -18,7 +18,7 @@ from pca_cli.core.recipe import Method, Missing, Normalize
 from pca_cli.pipeline.settings import MB, Resources
 from pca_cli.tables.reading import Reading
 
-option = partial(typer.Option, show_default=False)
+option = partial(typer.Option, show_default=False, metavar="")
 _fit = partial(option, rich_help_panel="Fit")
 _method = partial(option, rich_help_panel="Methods")
 _sampling = partial(option, rich_help_panel="Sampling")
@@ -28,7 +28,7 @@ _running = partial(option, rich_help_panel="Running")
 Paths = Annotated[
     list[str] | None,
     typer.Argument(
-        metavar="[INPUT]...",
+        metavar="INPUT",
         show_default=False,
         help="Tables, folders of tables, models (.npz), or - for standard input.",
     ),

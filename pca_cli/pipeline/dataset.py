@@ -205,12 +205,14 @@ def open_tables(inputs: Sequence[object], request: Request, runtime: Runtime) ->
     tables: list[Table] = []
     reading = request.reading
     expected = frozenset(() if reading.transpose else request.columns or ())
+    if runtime.resources.jobs is not None:
+        pa.set_cpu_count(runtime.resources.jobs)
     inputs = list(expand(inputs, runtime))
     paths = [os.path.realpath(data) for data in inputs if isinstance(data, str) and os.path.isfile(data)]
     if not request.scoring and (repeats := [path for path, count in Counter(paths).items() if count > 1]):
         raise PcaError(f"a table would be counted twice: {os.path.basename(repeats[0])} is given more than once.")
     for data in inputs:
-        table = open_table(data, reading, expected)
+        table = open_table(data, reading, expected, runtime.claim)
         if reading.transpose:
             table = TransposedTable(table, request.recipe, reading.block_cells, runtime)
         else:

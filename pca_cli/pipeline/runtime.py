@@ -81,6 +81,13 @@ class Runtime:
     def fits(self, size: float) -> bool:
         return size <= min(self.resources.memory + ALLOWANCE, _physical_memory())
 
+    def claim(self, size: int) -> bool:
+        """Set `size` bytes aside for a reader, unless that would leave too little for the rest."""
+        beyond = size - ALLOWANCE // 3
+        if granted := beyond <= self.resources.memory // 2:
+            self.store.shrink(self.resources.memory - self._for_tasks - beyond)
+        return granted
+
     def reserve(self, size: float, purpose: str) -> None:
         """Make room for `size` bytes beside the stored rows, or refuse."""
         need = f"{purpose} needs about {size_text(size)} of memory"

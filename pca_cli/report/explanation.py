@@ -24,7 +24,7 @@ def overview(explanation: Explanation) -> Iterator[RenderableType]:
     yield from _formulas(explanation)
     yield ""
     shares, columns = explanation.column_retained, explanation.model.columns
-    worst = [j for j in np.argsort(shares, kind="stable")[:8] if shares[j] < 0.9995]
+    worst = [j for j in np.argsort(shares, kind="stable")[:8] if shares[j] < 0.995]
     if worst and explanation.model.kernel is None:
         yield fitted("Least kept: ", (f"{shortened(columns[j], 30)} {shares[j]:.0%}" for j in worst), ", ")
     groups = sorted(

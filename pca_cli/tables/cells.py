@@ -40,6 +40,9 @@ class Cells:
     def ends(self) -> np.ndarray:
         return self.spans[..., None].view(np.int32)[..., 1]
 
+    def first_bytes(self) -> np.ndarray:
+        return self.codes.take(self.spans & 0xFFFFFFFF)
+
     def last_bytes(self) -> np.ndarray:
         """For an empty cell, the separator or quote before it."""
         places = self.spans >> 32

@@ -133,7 +133,7 @@ class _Shape:
         has_text = any(kind == "t" for _, kind in cells)
         if numbers and 2 * sum(cell in expected for cell in numbers) > len(numbers):
             return True
-        if "V2" in expected and not has_text:
+        if not has_text and any(f"V{j + 1}" in expected for j in self.numeric):
             return False
         rest = [row for row in self.body if row is not line]
         if not line.cells[0] and self.names(line) == len(numbers) and rest and all(row.cells[0] for row in rest):

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pca_cli.core.errors import failing_as
-from pca_cli.tables import typed
+from pca_cli.tables import stripes, typed
 from pca_cli.tables.numbers import Notation
 from pca_cli.tables.source import Source
 from pca_cli.tables.table import HEAD_BYTES, HEAD_ROWS, Block, Profile, Roles, check_width, distinct, late_number
@@ -29,10 +29,11 @@ class ParquetTable:
     columns: Sequence[str]
     remarks: Sequence[str]
     groups: range
+    in_stripes: bool
     repeatable = True
 
     @classmethod
-    def open(cls, source: Source) -> Self:
+    def open(cls, source: Source, claim: Callable[[int], bool]) -> Self:
         file: str | IO[bytes] = source.location
         with _failing(source):
             if source.pipe is not None:
@@ -41,7 +42,10 @@ class ParquetTable:
             reader = pq.ParquetFile(file)
             schema = reader.schema_arrow
             check_width(source.name, len(schema))
-            return cls(source, file, reader.metadata, schema, *distinct(schema.names), range(reader.num_row_groups))
+            in_stripes = not claim(stripes.page_memory(reader.metadata))
+        return cls(
+            source, file, reader.metadata, schema, *distinct(schema.names), range(reader.num_row_groups), in_stripes
+        )
 
     @property
     def name(self) -> str:
@@ -129,14 +133,24 @@ class ParquetTable:
                 break
         return pa.concat_batches(batches)[: self.source.reading.rows].columns if batches else []
 
-    def _batches(self, columns: list[int], rows: int) -> Iterator[pa.RecordBatch]:
+    def _batches(self, columns: Sequence[int], rows: int) -> Iterator[pa.RecordBatch]:
         names = self.schema.names
-        by_name = len(columns) < len(names) == len(set(names))
+        by_name = len(names) == len(set(names))
+
+        def read(groups: Sequence[int], chosen: Sequence[int]) -> Iterator[pa.RecordBatch]:
+            wanted = [names[i] for i in chosen] if by_name and len(chosen) < len(names) else None
+            for batch in reader.iter_batches(rows, groups, wanted):
+                yield batch if batch.num_columns == len(chosen) else batch.select(chosen)
+
         with _failing(self.source):
             # Unbuffered, Arrow holds a whole row group of each column; pre-buffered, the whole file.
-            reader = pq.ParquetFile(self.file, metadata=self.metadata, pre_buffer=False, buffer_size=1 << 16)
-            for batch in reader.iter_batches(rows, self.groups, [names[i] for i in columns] if by_name else None):
-                yield batch if batch.num_columns == len(columns) else batch.select(columns)
+            reader = pq.ParquetFile(self.file, metadata=self.metadata, pre_buffer=False, buffer_size=1 << 13)
+            if not self.in_stripes:
+                yield from read(self.groups, columns)
+                return
+            column_bytes = stripes.page_memory(self.metadata) / len(names)
+            for group in self.groups:
+                yield from stripes.striped(partial(read, [group]), columns, column_bytes)
 
     def _convert(self, batch: pa.RecordBatch, plan: "_Plan", first: int) -> Block:
         roles, at = plan.roles, plan.positions

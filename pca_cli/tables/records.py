@@ -20,6 +20,7 @@ from pca_cli.tables.reading import WHITESPACE
 
 LF, CR, SPACE, TAB, QUOTE = b'\n\r \t"'
 _QUOTED = re.compile(rb'"(?:[^"]++|"")*+"')
+_Split = tuple[Cells, np.ndarray, np.ndarray]  # the cells, and each record's count of them and stop
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,10 @@ def whole_length(data: bytes, dialect: Dialect | None) -> int:
         return max(end, data.rfind(b"\r", end, min(stop, len(data) - 1)) + 1)  # an LF may follow a final CR
 
     end = after_last_line(len(data))
-    if dialect is not None and QUOTE in data:
+    if dialect is None or (last := data.rfind(b'"', 0, end)) < 0:
+        return end
+    # A quote straight after text opens nothing: it closes a field or is part of one.
+    if last == 0 or data[last - 1] in dialect.separators + b' "\r\n':
         quotes, _ = _quotes(data, dialect)
         while (before := int(np.searchsorted(quotes, end))) % 2:
             end = after_last_line(int(quotes[before - 1]))
@@ -100,21 +104,21 @@ def scan(data: bytes, dialect: Dialect) -> Records:
     separators = breaks | (codes == dialect.separators[0])
     if dialect.delimiter == WHITESPACE:
         separators |= (codes == TAB) | (codes == CR)
-    quotes, plain = _quotes(data, dialect) if QUOTE in data else (np.empty(0, int), True)
-    if len(quotes):
-        stretches = np.diff(quotes, prepend=0, append=len(data))
-        separators &= np.repeat(np.arange(len(stretches)) & 1 == 0, stretches)
-
     split = _split_at_runs if dialect.delimiter == WHITESPACE else _split_at_each
-    cells, counts, stops = split(data, separators, breaks)
-    if dialect.spaced:
-        skipped = (codes[cells.starts] == SPACE) & (codes[cells.starts - 1] == dialect.separators[0])
-        np.add(cells.starts, skipped, out=cells.starts)
+    count = int(np.count_nonzero(codes == QUOTE)) if QUOTE in data else 0
+    if not count or count > len(data) / 10:  # so many quotes most likely just wrap every cell
+        cells, counts, stops = split(data, separators, breaks, dialect)
+        if not count or 2 * _unwrap(cells) == count:
+            return Records(cells, counts, stops, np.arange(len(stops)), plain=True)
+
+    quotes, plain = _quotes(data, dialect)
+    stretches = np.diff(quotes, prepend=0, append=len(data))
+    separators &= np.repeat(np.arange(len(stretches)) & 1 == 0, stretches)
+    cells, counts, stops = split(data, separators, breaks, dialect)
     lines = np.arange(len(stops))
-    if len(quotes):
-        if np.count_nonzero(breaks) > len(stops):
-            lines = np.searchsorted(np.flatnonzero(breaks), np.concatenate([[0], stops]))[:-1]
-        cells = _unwrapped(cells, quotes) if plain else _from_opening_quotes(cells, quotes)
+    if np.count_nonzero(breaks) > len(stops):
+        lines = np.searchsorted(np.flatnonzero(breaks), np.concatenate([[0], stops]))[:-1]
+    cells = replace(cells, escaped=2 * _unwrap(cells) < count) if plain else _from_opening_quotes(cells, quotes)
     return Records(cells, counts, stops, lines, plain)
 
 
@@ -145,7 +149,7 @@ def through_pandas(raw: Cells, dialect: Dialect) -> Cells:
     return Cells(one_on_each_line(texts), spans.view(np.int64).reshape(len(raw)))
 
 
-def _split_at_each(data: bytes, separators: np.ndarray, breaks: np.ndarray) -> tuple[Cells, np.ndarray, np.ndarray]:
+def _split_at_each(data: bytes, separators: np.ndarray, breaks: np.ndarray, dialect: Dialect) -> _Split:
     ends = np.flatnonzero(separators)
     lasts = np.flatnonzero(breaks.take(ends))
     ends = ends[: lasts[-1] + 1 if len(lasts) else 0]
@@ -155,10 +159,12 @@ def _split_at_each(data: bytes, separators: np.ndarray, breaks: np.ndarray) -> t
     cells, stops = Cells(data, spans), ends[lasts]
     if CR in data:
         cells.ends[lasts] -= (cells.codes[stops - 2] == CR) & (cells.ends[lasts] > cells.starts[lasts])
+    if dialect.spaced:
+        spans += (cells.first_bytes() == SPACE) & (cells.codes[cells.starts - 1] == dialect.separators[0])
     return cells, np.diff(lasts, prepend=-1), stops
 
 
-def _split_at_runs(data: bytes, separators: np.ndarray, breaks: np.ndarray) -> tuple[Cells, np.ndarray, np.ndarray]:
+def _split_at_runs(data: bytes, separators: np.ndarray, breaks: np.ndarray, dialect: Dialect) -> _Split:
     stops = np.flatnonzero(breaks & separators) + 1
     edges = np.flatnonzero(np.diff(separators[: stops[-1] if len(stops) else 0], prepend=True))
     counts = np.diff(np.searchsorted(edges, stops), prepend=0) // 2
@@ -198,11 +204,11 @@ def _quotes(data: bytes, dialect: Dialect) -> tuple[np.ndarray, bool]:
     return np.array(found, int), False
 
 
-def _unwrapped(cells: Cells, quotes: np.ndarray) -> Cells:
-    wrapped = cells.codes.take(cells.starts) == QUOTE
-    np.add(cells.starts, wrapped, out=cells.starts)
-    np.subtract(cells.ends, wrapped, out=cells.ends)
-    return replace(cells, escaped=len(quotes) > 2 * int(np.count_nonzero(wrapped)))
+def _unwrap(cells: Cells) -> int:
+    """Move the bounds of the cells that are in quotes to within them, and count those."""
+    wrapped = (cells.first_bytes() == QUOTE) & (cells.last_bytes() == QUOTE) & (cells.ends > cells.starts + 1)
+    np.add(cells.spans, wrapped * (1 - (1 << 32)), out=cells.spans)
+    return int(np.count_nonzero(wrapped))
 
 
 def _from_opening_quotes(cells: Cells, quotes: np.ndarray) -> Cells:

@@ -89,9 +89,13 @@ def commands(work):
     path, output = data(work.file), str(FOLDER / work.output)
     model, options = f"{output}.npz", ["-k", str(work.k), "-q", *work.flags.split()]
     fitting = [option for option in options if option not in ("--outliers", "--color", "site")]
-    report = json.loads(timed([PCA, "fit", path, "-o", model, "--format", "json", *fitting]).output)
-    figure = "variance" if "kernel" in work.task else "ratio"
-    figures = report.get("canonical_correlations") or [component[figure] for component in report["spectrum"]]
+    report = timed(
+        [PCA, "fit", path, "-o", model, "--format", "json" if work.task == "cca" else "csv", *fitting]
+    ).output
+    if work.task == "cca":
+        figures = json.loads(report)["canonical_correlations"]
+    else:
+        figures = [float(line.split(",")[1 if "kernel" in work.task else 2]) for line in report.splitlines()[1:4]]
     if work.task == "inverse":
         timed([PCA, "transform", model, path, "-q", "-o", path := str(FOLDER / "scores.csv")])
     source = "-" if work.piped else path

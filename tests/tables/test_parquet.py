@@ -2,11 +2,14 @@ import datetime
 import decimal
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_allclose
 from oracle import correlated, ratios, svd, write
+
+from pca_cli.tables import stripes
 
 VALUES = np.random.default_rng(0).integers(0, 100, (6, 5))
 
@@ -71,3 +74,11 @@ def test_infinity_and_sentinels(pca, any_blocks):
 def test_a_damaged_file_and_one_with_nothing_to_fit(pca, scratch):
     pca.fails(f"explain {store(name=['a', 'b'])}", "no column of numbers", "name (text)")
     pca.fails(f"explain {write('b.parquet', (scratch / 'a.parquet').read_bytes()[:-9])}", "cannot read b.parquet")
+
+
+def test_reading_in_stripes_changes_nothing(pca, monkeypatch, any_blocks):
+    table = pa.table({"name": list("abcdef"), **{f"x{j}": column for j, column in enumerate(VALUES.T)}})
+    pq.write_table(table, "a.parquet", row_group_size=4)
+    expected = pca.frame("transform a.parquet -k 2")
+    monkeypatch.setattr(stripes, "page_memory", lambda metadata: 6 * stripes.STRIPE_BYTES // 2)
+    pd.testing.assert_frame_equal(pca.frame("transform a.parquet -k 2 --memory 10MB"), expected, rtol=1e-12)
