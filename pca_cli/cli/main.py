@@ -79,6 +79,7 @@ def tune_process() -> None:
     """Settings that suit a short process, and that a library has no business making."""
     gc.set_threshold(100_000)  # importing makes many objects and no garbage
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # idle BLAS threads would spin on the cores that parse
+    os.environ.setdefault("MIMALLOC_ALLOW_THP", "0")  # huge pages add 40 MB to what Arrow holds
     with suppress(OSError, AttributeError, TypeError):
         # glibc would hand each block's buffers back to the kernel and fault them in again.
         libc, mmap_threshold, trim_threshold = ctypes.CDLL(None), -3, -1

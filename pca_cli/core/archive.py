@@ -146,6 +146,9 @@ def _consistent(model: Model, lengths: dict[str, int]) -> bool:
         and 2 * lengths.get("p", 0) == (lengths["k"] if method == "cca" else 0)
         and lengths.get("b") == model.recipe.bins
         and lengths.get("b", 1) == lengths.get("e", 0) + 1
+        and model.column_variance.any()
+        and model.components.any(axis=1).all()
+        and model.column_covariances.any(axis=1).all() | (method == "kernel")
         and len(set(model.columns)) == lengths["m"]
         and (model.moments is None or model.moments.count == model.n_samples)
         and min(model.n_samples - 1, model.total_variance, model.scale.min(), model.explained_variance.min()) > 0

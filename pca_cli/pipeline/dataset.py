@@ -157,8 +157,8 @@ class Dataset:
             for block in self._rows(first=True):
                 reservoir.add(block, None if strata is None else strata(block))
                 self.runtime.reserve(2.5 * 8 * reservoir.rows_held * len(self.names), "the sample")
-            whole, step = reservoir.result(), max(1, self.request.reading.block_cells // len(self.names))
-            self._sample = [] if whole is None else list(whole.pieces(step))
+            whole = reservoir.result()
+            self._sample = [] if whole is None else list(whole.pieces(self.request.reading.block_cells))
         return self._sample
 
     @property

@@ -14,7 +14,7 @@ from pca_cli.pipeline.part import merged
 from pca_cli.pipeline.rows import Rows, batches, total
 from pca_cli.pipeline.summary import completed, matrix_bytes, summaries
 
-PROBATION_CELLS = 2_000_000  # a tall table this small is simply kept
+PROBATION_CELLS = 2_000_000  # so much of a pipe is kept, to judge whether the rest must be
 
 
 def linear_model(rows: Rows) -> Model:
@@ -51,12 +51,14 @@ def moments_of(rows: Rows) -> Moments | None:
         rows.release()
         summary = cluster.summarise(data)
     else:
-        summary, rows.rereading, undecided = None, True, not rows.revisit
+        summary, rows.rereading, undecided = None, True, not (rows.revisit or data.repeatable)
+        if data.repeatable and not rows.revisit:
+            rows.release()
         for part in summaries(rows, width, data.recipe, runtime):
             summary = merged(summary, part)
             if undecided and summary and summary.count > max(PROBATION_CELLS / width, 2 * width):
                 undecided = False
-                if data.repeatable or _needs_one_pass(rows, completed(summary)):
+                if _needs_one_pass(rows, completed(summary)):
                     rows.release()
     return None if summary is None else completed(summary)
 

@@ -1,6 +1,7 @@
 """The rows of a data set, for as many passes as a fit takes."""
 
 import pickle
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -41,6 +42,7 @@ class Rows:
     def __init__(self, data: Dataset, revisit: bool) -> None:
         self.data, self.runtime, self.revisit, self.rereading = data, data.runtime, revisit, False
         self.count = 0  # of usable rows so far
+        self._ahead: deque[_Stored] = deque()  # read before any pass began
         self._unread: Iterator[Block] = data.read()
         self._stored: list[_Stored] | None = []
 
@@ -50,20 +52,24 @@ class Rows:
         return self._stored is not None or self.data.repeatable
 
     def release(self) -> None:
+        """Keep no more. Blocks that were only read ahead are still given to the first pass."""
         self._stored = None
 
     def exceed(self, count: int) -> bool:
         """Read ahead just far enough to tell whether there are more than `count` usable rows."""
         while self.count <= count and self._next() is not None:
-            pass
+            self._ahead.extend((self._stored or [])[-1:])
         return self.count > count
 
     def __iter__(self) -> Iterator[Block]:
-        if self._stored is None and self.data.settled:
+        if self._ahead or not self.data.settled:
+            while self._ahead:
+                yield self._ahead.popleft().block()
+            yield from iter(self._next, None)
+        elif self._stored is None:
             yield from self.data.read()
-            return
-        yield from (stored.block() for stored in self._stored or ())
-        yield from iter(self._next, None)
+        else:
+            yield from (stored.block() for stored in self._stored)
 
     def map(self, function: Callable[[Block], R]) -> Iterator[R]:
         return self.runtime.map(function, self)
@@ -87,13 +93,13 @@ class Rows:
 
 
 def batches(blocks: Iterable[Block], cells: int) -> Iterator[list[Block]]:
-    """The blocks that have usable rows, in runs of at least so many cells."""
+    """The blocks that have usable rows, cut or gathered into runs of about so many cells."""
     run, held = [], 0
-    for block in blocks:
+    for block in (piece for whole in blocks for piece in whole.pieces(max(cells, 1 << 19))):
         if block.usable is None or block.usable.any():
             run.append(block)
             held += block.values.size
-            if held >= cells:
+            if held >= 0.7 * cells:
                 yield run
                 run, held = [], 0
     if run:

@@ -72,8 +72,8 @@ def write(output: str, scorer: Scorer, data: Dataset, blocks: Iterable[Block]) -
         compression = COMPRESSIONS.get(suffixes(output)[1])
         encoder = TextEncoder(schema.names, "\t" if kind == "tsv" else ",", writing.precision, compression)
     # Text takes many times the room of floats, and --inverse turns few columns into many.
-    step = max(1, data.request.reading.block_cells // max(len(schema), len(scorer.model.components)))
-    pieces = (piece for block in blocks for piece in block.pieces(step))
+    cells = data.request.reading.block_cells * len(data.names) / max(len(schema), len(data.names))
+    pieces = (piece for block in blocks for piece in block.pieces(cells))
     with whole_file(output) as file:
         encoder.write(file, data.runtime.map(lambda block: encoder.encode(scorer(block)), pieces))
 

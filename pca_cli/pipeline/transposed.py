@@ -28,7 +28,7 @@ class TransposedTable:
         found = roles.bind(table, selection)
         excluded = {name for name, reason in selection.reasons if reason in ("excluded", "empty")}
         label = ([i for i in found.carried if table.columns[i] not in excluded] or found.carried)[:1]
-        self.name, self.samples, self._cells = table.name, selection.measured, 8 * block_cells
+        self.name, self.samples, self._cells = table.name, selection.measured, 3 * block_cells
         names: list[str] = []
         self._kept, self._empty, ledger = [], [], None
         for block in runtime.map(call, table.tasks(replace(found, carried=label))):

@@ -202,6 +202,8 @@ def _below(header: int, above: list[Line], shape: _Shape) -> Top:
         cells = [(cell, kind) for cell, kind in shape.over_numbers(above[first]) if kind != "-"]
         is_text = all(kind == "t" for _, kind in cells)
         units = is_text and 2 * sum(bool(_UNIT.fullmatch(cell)) for cell, _ in cells) >= max(len(cells), 1)
+        labels = [cell for j, cell in enumerate(above[first].cells) if j not in shape.numeric]
+        units |= set(above[first].cells) <= {"", "-"} and bool(labels)  # dashes, for columns without a unit
     first += units
     while first < len(above) and above[first].comment:
         first += 1

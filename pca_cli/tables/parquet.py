@@ -85,7 +85,7 @@ class ParquetTable:
         wanted = sorted({*roles.measured.tolist(), *roles.carried, *roles.watched})
         width = len(wanted) + sum(roles.lengths.values())
         # Arrow pays for each column of each batch, so wide tables get more cells at a time.
-        cells = self.source.reading.block_cells * (1 if len(wanted) < 500 else 8)
+        cells = self.source.reading.block_cells * (1 if len(wanted) < 500 else 6 if self.in_stripes else 10) // 2
         types = {self._types[column] for column in roles.measured}
         plan = _Plan(roles, {column: i for i, column in enumerate(wanted)}, len(types) == 1 and types <= _PRIMITIVE)
         row = 1 + sum(self.metadata.row_group(group).num_rows for group in range(self.groups.start))
@@ -151,6 +151,7 @@ class ParquetTable:
             column_bytes = stripes.page_memory(self.metadata) / len(names)
             for group in self.groups:
                 yield from stripes.striped(partial(read, [group]), columns, column_bytes)
+                pa.default_memory_pool().release_unused()
 
     def _convert(self, batch: pa.RecordBatch, plan: "_Plan", first: int) -> Block:
         roles, at = plan.roles, plan.positions

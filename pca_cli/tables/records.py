@@ -58,8 +58,8 @@ class Records:
     @cached_property
     def blank(self) -> np.ndarray:
         if self.counts.all():  # most blocks are settled by their first column
-            leading = self.cells[self.firsts].trimmed()
-            if (leading.ends > leading.starts).all():
+            leading = self.cells[self.firsts]
+            if (leading.ends > leading.starts).all() and not (leading.first_bytes() == SPACE).any():
                 return np.zeros(len(self.counts), bool)
         return self.filled == 0
 

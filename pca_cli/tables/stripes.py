@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 PAGE_BYTES = 1 << 20
-STRIPE_BYTES = 40_000_000
+STRIPE_BYTES = 25_000_000
 
 
 def page_memory(metadata: pq.FileMetaData) -> int:

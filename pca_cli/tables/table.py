@@ -52,9 +52,9 @@ class Block:
     def fitted(self) -> np.ndarray:
         return self.values if self.usable is None else self.values[self.usable]
 
-    def pieces(self, most: int) -> Iterator["Block"]:
-        """In nearly equal parts of about `most` rows at most."""
-        count = max(1, round(len(self.values) / most))
+    def pieces(self, cells: float) -> Iterator["Block"]:
+        """In nearly equal parts of about so many cells, or whole if it has fewer."""
+        count = min(max(1, round(self.values.size / cells)), len(self.values))
         for start, stop in pairwise(len(self.values) * i // count for i in range(count + 1)):
             usable = None if self.usable is None else self.usable[start:stop]
             carried = [column[start:stop] for column in self.carried]

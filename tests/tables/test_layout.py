@@ -58,6 +58,7 @@ SAME = {
     "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
     "group names": ",size,,shape\n" + CLEAN,
     "units row": HEADER + ",kg,(m),%\n" + BODY,
+    "units row of dashes": HEADER + ",-,-,-\n" + BODY,
     "r header": "a,b,c\n" + BODY,
     "r header over numbers": "a b c\n" + rows(" ", label="{}"),
     "blank rows": CLEAN.replace("r3,", "\n   \n,,,\nr3,") + ",,,\n\n",
@@ -72,14 +73,15 @@ SAME = {
 }
 
 
-def assert_clean(report, columns=("a", "b", "c")):
-    assert (report["rows"], report["columns"]) == (30, list(columns))
+def assert_clean(report):
+    assert (report["rows"], report["columns"]) == (30, ["a", "b", "c"])
     assert_allclose([component["variance"] for component in report["spectrum"]], svd(VALUES).variances, rtol=1e-9)
 
 
 @pytest.mark.parametrize("name", SAME)
 def test_gives_the_clean_result(pca, any_blocks, name):
     assert_clean(pca.json(f"explain {write('a.csv', SAME[name])}"))
+    assert len(pca.frame("transform a.csv -k 1")) == 30
 
 
 SUMS = ",".join(f"{total:.2f}" for total in VALUES.sum(axis=0))
