@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields, replace
 from typing import Any
@@ -14,7 +14,7 @@ import pyarrow as pa
 from pca_cli.core import archive
 from pca_cli.core import model as core
 from pca_cli.core.diagnostics import Explanation
-from pca_cli.core.errors import UsageError
+from pca_cli.core.errors import PcaError, UsageError
 from pca_cli.core.recipe import SELECTION, Recipe
 from pca_cli.pipeline.fit import fit_tables
 from pca_cli.pipeline.runtime import Listener, Runtime
@@ -58,7 +58,7 @@ class Model:
     def inverse_transform(self, scores: Data, **options: Any) -> pd.DataFrame:
         """The carried columns, then the measurements rebuilt from the scores."""
         if isinstance(scores, np.ndarray):
-            scores = pd.DataFrame(scores, columns=self._model.score_names())
+            scores = _framed(scores, self._model.score_names())
         return self._apply(scores, Writing(inverse=True), options)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -66,11 +66,11 @@ class Model:
 
     def _apply(self, data: Data, writing: Writing, options: dict[str, Any]) -> pd.DataFrame:
         writing.check_method(self._model.recipe.method)
-        if isinstance(data, np.ndarray):
-            data = pd.DataFrame(data, columns=self._model.columns, copy=False)
+        if isinstance(data, np.ndarray) and not options.get("transpose"):
+            data = _framed(data, self._model.columns)
         table, reading, recipe = _arguments(data, options)
         if unknown := recipe.given - (SELECTION if reading.transpose else set()):
-            raise TypeError(f"the model fixes {', '.join(sorted(unknown))}")
+            raise TypeError(f"not a reading option: {', '.join(sorted(unknown))}")
         # A frame's own columns are carried as they are, and never pass through Arrow.
         own = isinstance(table, pd.DataFrame) and not reading.transpose and reading.annotate is None
         scorer = Scorer(self._model, replace(writing, scores_only=own))
@@ -92,8 +92,6 @@ def fit(data: Data, **options: Any) -> Model:
 
     `options` are the fit and reading flags as keywords: `components=2, scale=True, exclude=["year"]`.
     """
-    if isinstance(data, np.ndarray):
-        data = pd.DataFrame(data, columns=[f"V{j + 1}" for j in range(data.shape[-1])], copy=False)
     table, reading, recipe = _arguments(data, options)
     with _runtime() as runtime:
         return Model(fit_tables([table], recipe, reading, runtime))
@@ -107,8 +105,18 @@ def _arguments(data: Any, options: dict[str, Any]) -> tuple[Any, Reading, Recipe
     reading = {field.name: options.pop(field.name) for field in fields(Reading) if field.name in options}
     na = reading.pop("na", ())
     reading["na"] = tuple(map(str, [na] if np.isscalar(na) else na))
+    if isinstance(data, np.ndarray):
+        data = _framed(data, [f"V{j + 1}" for j in range(data.shape[-1])])
+    if isinstance(data, pd.DataFrame) and reading.get("transpose") and not isinstance(data.index, pd.RangeIndex):
+        data = data.set_axis(data.index.to_flat_index().map(str)).reset_index(names="")  # it names the measurements
     table = data.iloc[: reading.get("rows")] if isinstance(data, pd.DataFrame) else os.fspath(data)
     return table, Reading(**reading), Recipe.of(**options)
+
+
+def _framed(array: np.ndarray, columns: Sequence[str]) -> pd.DataFrame:
+    if array.shape[1:] != (len(columns),):
+        raise PcaError(f"the array has the shape {array.shape}, not (rows, {len(columns)}).")
+    return pd.DataFrame(array, columns=list(columns), copy=False)
 
 
 @contextmanager

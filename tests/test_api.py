@@ -42,3 +42,12 @@ def test_errors_name_the_row_by_its_index():
     assert pca_cli.fit(table, na="approx 70").transform(table, na="approx 70").PC1.isna().sum() == 1
     with pytest.raises(TypeError, match="scaled"):
         pca_cli.fit(table, scaled=True)
+
+
+def test_the_index_names_the_measurements_of_a_transposed_frame():
+    genes = frame(correlated(20, 4)).set_axis([f"g{i}" for i in range(20)])
+    model = pca_cli.fit(genes, components=np.int64(2), seed=np.int64(1), transpose=True)
+    model.save("m.npz")
+    assert_allclose(model.transform(genes.iloc[::-1], transpose=True).PC1, svd(genes.T).scores[:, 0])
+    with pytest.raises(pca_cli.PcaError, match="shape"):
+        model.transform(np.ones(20))

@@ -8,6 +8,7 @@ from pca_cli.core.recipe import Recipe
 from pca_cli.tables.reading import Reading
 
 RANDOM_DIMENSIONS = (1, 2, 3, 4, 8, 16, 64, 256, 1024)
+SAMPLE = 2000
 
 
 def curse(
@@ -36,6 +37,8 @@ def curse(
     from pca_cli.core.geometry import Cube, Survival, random_cube
     from pca_cli.pipeline.inputs import Inputs
 
+    if paths and measuring["sample"] is None:
+        measuring["sample"] = SAMPLE
     recipe, dimensions, inputs = Recipe.of(**measuring), _dimensions(dims), Inputs.of(paths)
     if not paths and (recipe.given - {"seed"} or reading != Reading() or neighbours is not None):
         raise UsageError("these options are for a table, and none is named.", "For standard input, write: pca curse -")

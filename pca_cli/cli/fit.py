@@ -2,7 +2,7 @@ from typing import Annotated
 
 from pca_cli.cli import reports
 from pca_cli.cli.options import Format, Measuring, Paths, ReadingOptions, Reducing, RunningOptions, option
-from pca_cli.core.recipe import Recipe
+from pca_cli.core.recipe import CUT, Recipe
 
 
 def fit(
@@ -32,7 +32,8 @@ def fit(
 
     recipe, inputs = Recipe.of(**reducing, **measuring), Inputs.of(paths)
     check_model_path(output)
-    inputs = inputs if inputs.models else inputs.with_a_table()
+    if len(inputs.models) + bool(inputs.models and recipe.given & CUT) < 2:  # neither a merge nor a new cut
+        inputs = inputs.with_a_table()
     inputs.protect([output], reading)
     with running.start(inputs.tables) as runtime:
         if inputs.models:

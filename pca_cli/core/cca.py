@@ -32,6 +32,11 @@ def canonical_pairs(covariance: np.ndarray, second: np.ndarray, rows: int, k: in
     return Pairs(np.minimum(correlations[:k], 1), np.vstack([signs * x, signs * y]))
 
 
+def own_blocks(second: np.ndarray, k: int) -> np.ndarray:
+    """(2k, m) mask of the columns in each score's own block."""
+    return np.repeat([~second, second], k, axis=0)
+
+
 def _whitener(covariance: np.ndarray, block: np.ndarray) -> np.ndarray:
     """(m, r) map to r uncorrelated unit scores of the block, leaving out what is collinear."""
     varying = np.flatnonzero(block & (covariance.diagonal() > 0))

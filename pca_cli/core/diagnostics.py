@@ -105,9 +105,7 @@ class Explanation:
         if not len(values):
             return {}
         rules = {f"{share:.0%}": choose.reaching(values, total, share) for share in SHARES}
-        columns = int(np.count_nonzero(model.column_variance if model.kernel is None else values))
-        whole = len(values) >= min(model.n_samples - 1, columns)
-        return {**rules, "auto": choose.above_noise(values, model.n_samples, columns) if whole else None}
+        return {**rules, "auto": choose.above_noise(values, *model.shape) if model.has_whole_spectrum else None}
 
     def cautions(self) -> list[str]:
         """What a careful user would want to be told about the fit."""

@@ -75,6 +75,10 @@ def squared_distances(points: np.ndarray, piece: slice = slice(None)) -> np.ndar
     return distances
 
 
+def distinct_rows(points: np.ndarray) -> np.ndarray:
+    return points[list({row.tobytes(): i for i, row in enumerate(points)}.values())]
+
+
 def neighbourhoods(points: np.ndarray, count: int) -> Neighbourhoods:
     """By brute force, a few rows at a time."""
     nearest, near, far = [], [], []
@@ -101,7 +105,7 @@ def recall(points: np.ndarray, found: Sequence[np.ndarray]) -> np.ndarray:
 def intrinsic_dimension(points: np.ndarray) -> float | None:
     """TwoNN (Facco et al., 2017): the ratio of the two nearest distances is Pareto with this exponent."""
     pairs = []
-    for _, squares, rounding in _pieces(points[list({row.tobytes(): i for i, row in enumerate(points)}.values())]):
+    for _, squares, rounding in _pieces(distinct_rows(points)):
         squares[squares <= rounding] = np.inf
         pairs.append(np.partition(squares, 1, axis=1)[:, :2].copy())
     first, second = np.concatenate(pairs).T

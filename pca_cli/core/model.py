@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from pca_cli.core.bins import Bins
+from pca_cli.core.cca import own_blocks
 from pca_cli.core.kernel import Kernel
 from pca_cli.core.moments import Moments
 from pca_cli.core.prepare import standardise
@@ -55,6 +56,15 @@ class Model:
         """What -k counts: scores, or pairs of them for cca."""
         return len(self.components) // (2 if self.recipe.method == "cca" else 1)
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The rows, and the columns or kernel features that vary."""
+        return self.n_samples, int(np.count_nonzero(self.column_variance if self.kernel is None else self.spectrum))
+
+    @property
+    def has_whole_spectrum(self) -> bool:
+        return len(self.spectrum) >= min(self.shape[0] - 1, self.shape[1])
+
     def score_names(self, prefix: str | None = None) -> list[str]:
         prefix = PREFIXES[self.recipe.method] if prefix is None else prefix
         sides = "XY" if self.recipe.method == "cca" else [""]
@@ -77,8 +87,7 @@ class Model:
             return self.components
         patterns = self.covariances / self.score_variance[:, None]
         if self.recipe.method == "cca":  # each block is rebuilt from its own scores
-            second = np.isin(self.columns, self.provenance.against)
-            patterns *= np.repeat([~second, second], self.k, axis=0)
+            patterns *= own_blocks(np.isin(self.columns, self.provenance.against), self.k)
         return patterns
 
     def standardise(self, rows: np.ndarray, gaps: bool = False) -> np.ndarray:

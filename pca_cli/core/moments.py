@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from pca_cli.core.prepare import less
+from pca_cli.core.prepare import shifted
 
 
 def column_sums(rows: np.ndarray) -> np.ndarray:
@@ -33,7 +33,7 @@ class Moments:
         """Summarise the rows of all `parts`, none of which is empty."""
         first, count = parts[0], sum(map(len, parts))
         origin = first[0] + (first[:: max(1, len(first) // 32)] - first[0]).mean(axis=0)
-        centred = less(parts, origin)
+        centred = shifted(parts, origin)
         offset = column_sums(centred) / count
         scatter = centred.T @ centred
         scatter -= np.outer(count * offset, offset)

@@ -16,7 +16,7 @@ def row_sizes(rows: np.ndarray, normalize: Normalize) -> np.ndarray:
     return sizes
 
 
-def less(parts: Sequence[np.ndarray], origin: np.ndarray) -> np.ndarray:
+def shifted(parts: Sequence[np.ndarray], origin: np.ndarray) -> np.ndarray:
     """The rows of all `parts` less `origin`, in one new array."""
     centred = np.empty_like(parts[0], shape=(sum(map(len, parts)), len(origin)), dtype=np.float64)
     for part, end in zip(parts, np.cumsum([len(part) for part in parts]), strict=True):
@@ -26,7 +26,7 @@ def less(parts: Sequence[np.ndarray], origin: np.ndarray) -> np.ndarray:
 
 def standardise(parts: Sequence[np.ndarray], mean: np.ndarray, scale: np.ndarray, gaps: bool) -> np.ndarray:
     """(rows - mean) / scale. If there are `gaps`, they take the mean."""
-    centred = less(parts, mean)
+    centred = shifted(parts, mean)
     if (scale != 1).any():
         centred /= scale
     if gaps:

@@ -42,6 +42,9 @@ class Recipe:
     def of(cls, **options: Any) -> Self:
         """Check the options. None and False stand for an option that was not given."""
         given = {name: value for name, value in options.items() if value is not None and value is not False}
+        given = {
+            name: value.item() if hasattr(value, "dtype") and not value.ndim else value for name, value in given.items()
+        }
         for name in given.keys() & {*SELECTION, "against"}:
             value = given[name]
             given[name] = (value,) if isinstance(value, str) else tuple(map(str, value))

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from pca_cli.core import choose, spectrum
-from pca_cli.core.cca import canonical_pairs
+from pca_cli.core.cca import canonical_pairs, own_blocks
 from pca_cli.core.errors import PcaError, counted
-from pca_cli.core.kernel import Kernel
+from pca_cli.core.kernel import Kernel, Similarities
 from pca_cli.core.model import Model, Provenance
 from pca_cli.core.moments import Margins, Moments
 from pca_cli.core.recipe import Recipe
@@ -43,7 +43,14 @@ class Problem:
 
     @cached_property
     def varying(self) -> np.ndarray:
-        return self.margins.squares > 0
+        # Dividing by each row's size leaves a constant share constant only up to rounding.
+        rounding = 8 * EPSILON * self.margins.mean if self.recipe.normalize else 0
+        return self.margins.variance > np.square(rounding)
+
+    @property
+    def noise(self) -> float:
+        """The most variance that rounding the values to float64 can have put into a component."""
+        return float(np.square(EPSILON / 2 * self.margins.mean / self.scale)[self.varying].sum())
 
     @cached_property
     def scale(self) -> np.ndarray:
@@ -94,8 +101,7 @@ class Problem:
             yield plain
         yield spectrum.graded(matrix) or plain
         if second_pass is not None:
-            largest = np.abs(self.margins.mean / self.scale)[self.varying].max()
-            yield spectrum.refined(matrix, second_pass, noise=(EPSILON / 2 * largest) ** 2)
+            yield spectrum.refined(matrix, second_pass, self.noise)
 
     def model(self, values: np.ndarray, axes: np.ndarray, rest: np.ndarray | None = None) -> Model:
         """Principal components with `axes` (k, m). If `values` are only the first, `rest` stands for the others."""
@@ -139,11 +145,15 @@ def from_moments(problem: Problem, moments: Moments, second_pass: SecondPass | N
 def _canonical(problem: Problem, covariance: np.ndarray) -> Model:
     second = np.isin(problem.provenance.columns, problem.provenance.against)
     k = problem.recipe.components
+    covariance = covariance * problem.varying * problem.varying[:, None]
     pairs = canonical_pairs(covariance, second, problem.margins.count, k if isinstance(k, int) else None)
     covariances = pairs.weights @ covariance
-    own_block = np.repeat([~second, second], len(pairs.correlations), axis=0)
     return replace(
-        problem.model(np.square(covariances * own_block).sum(axis=1), pairs.weights, rest=np.empty(0)),
+        problem.model(
+            np.square(covariances * own_blocks(second, len(pairs.correlations))).sum(axis=1),
+            pairs.weights,
+            rest=np.empty(0),
+        ),
         components=pairs.weights,
         covariances=covariances,
         canonical_correlations=pairs.correlations,
@@ -151,11 +161,10 @@ def _canonical(problem: Problem, covariance: np.ndarray) -> Model:
     )
 
 
-def from_similarities(problem: Problem, kernel: Kernel, moments: Moments) -> Model:
-    """Kernel components, from the moments of the rows' similarities followed by the rows themselves."""
-    size = len(kernel.landmarks)
-    covariance, whitener = moments.scatter[:size] / (moments.count - 1), kernel.whitener()
-    found = spectrum.plain(whitener.T @ covariance[:, :size] @ whitener)
+def from_similarities(problem: Problem, kernel: Kernel, summary: Similarities) -> Model:
+    """Kernel components."""
+    moments, whitener = summary.moments, kernel.whitener()
+    found = spectrum.plain(whitener.T @ moments.scatter @ whitener / (moments.count - 1))
     total = float(found.values.sum())
     if total < 1e-9:
         raise PcaError("the kernel finds all the rows alike.", "Raise --gamma.")
@@ -167,6 +176,6 @@ def from_similarities(problem: Problem, kernel: Kernel, moments: Moments) -> Mod
     return replace(
         model,
         total_variance=total,
-        covariances=model.components @ covariance[:, size:],
-        kernel=replace(kernel, centre=moments.mean[:size]),
+        covariances=model.components @ summary.products / (moments.count - 1),
+        kernel=replace(kernel, centre=moments.mean),
     )

@@ -58,7 +58,12 @@ def refined(covariance: np.ndarray, covariance_in: Callable[[np.ndarray], np.nda
     sizes, _, axes = _correlation_axes(covariance)
     inner_sizes, values, vectors = _correlation_axes(covariance_in(axes / sizes[:, None]))
     root = (np.sqrt(values)[:, None] * vectors.T * inner_sizes) @ axes.T * sizes
-    return _from_root(root, floor=float(np.clip(noise / covariance.diagonal().max(), 1e-20, 1e-14)))
+    return _from_root(root, floor=1e-20, noise=noise)
+
+
+def zero_below(largest: float, floor: float, noise: float) -> float:
+    """The variance under which a component is rounding: the solver's `floor` share, or the data's `noise`."""
+    return float(np.clip(noise, floor * largest, NEGLIGIBLE / 10 * largest))
 
 
 def norms(values: np.ndarray) -> np.ndarray:
@@ -82,11 +87,11 @@ def _correlation_axes(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray, n
     return sizes, np.maximum(values, 0), vectors
 
 
-def _from_root(root: np.ndarray, floor: float) -> Spectrum:
+def _from_root(root: np.ndarray, floor: float, noise: float = 0) -> Spectrum:
     """The spectrum of RᵀR from an SVD of R, which is most accurate with the largest columns first."""
     order = np.argsort(-np.linalg.norm(root, axis=0), kind="stable")
     vectors = np.linalg.svd(root[:, order])[2][:, np.argsort(order)]
     values = np.square(root @ vectors.T).sum(axis=0)
     falling = np.argsort(-values, kind="stable")
-    values = np.where(values > floor * values.max(), values, 0.0)[falling]
+    values = np.where(values > zero_below(values.max(), floor, noise), values, 0.0)[falling]
     return Spectrum(values, vectors[falling], int(np.count_nonzero(values)), final=True)

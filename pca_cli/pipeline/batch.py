@@ -8,13 +8,14 @@ from functools import partial
 from pca_cli.core.errors import PcaError, UsageError, counted, failing_as
 from pca_cli.core.recipe import Recipe
 from pca_cli.pipeline import cluster
-from pca_cli.pipeline.dataset import Dataset, Request, expand
+from pca_cli.pipeline.dataset import Dataset
 from pca_cli.pipeline.fit import fit
+from pca_cli.pipeline.opening import Request, expand
 from pca_cli.pipeline.runtime import Listener, Runtime
 from pca_cli.pipeline.scoring import Scorer
 from pca_cli.pipeline.settings import Resources, Writing
 from pca_cli.pipeline.transform import Job, fitted_scorer, output_format, write
-from pca_cli.tables.paths import FORMATS, suffixes
+from pca_cli.tables.paths import FORMATS, is_pipe, suffixes
 from pca_cli.tables.reading import Reading
 
 SMALL_FILE = 4 << 20  # below this, a file has too few blocks to keep the threads busy
@@ -69,7 +70,7 @@ class _Task:
         except PcaError as error:
             return _Outcome(error=error)
         unusual = [*data.parts[0].table.remarks, *(note for note in notes if not note.startswith("read "))]
-        return _Outcome(data.row_count, unusual)
+        return _Outcome(data.tally.rows, unusual)
 
 
 def _outcomes(task: _Task, pairs: list[tuple[str, str]], folder: str, runtime: Runtime) -> Iterator[_Outcome]:
@@ -98,8 +99,8 @@ def _pairs(tables: Sequence[str], folder: str, writing: Writing, runtime: Runtim
     """Each input file with its output. Below an input folder, the tree is kept."""
     sources: dict[str, str] = {}
     for table in tables:
-        if table == "-" or table.startswith("/dev/fd/"):
-            raise UsageError("--output-dir names its files after the inputs, and a pipe has no name.", "Use -o.")
+        if is_pipe(table):
+            raise UsageError("--output-dir needs files to name its outputs after, not pipes.", "Use -o.")
         for path in map(str, expand([table], runtime)):
             name = os.path.basename(path) if path == table else os.path.relpath(path, table)
             if writing.format is not None and FORMATS.get(suffixes(name)[0], writing.format) != writing.format:

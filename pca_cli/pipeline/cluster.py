@@ -13,13 +13,14 @@ import numpy as np
 
 import pca_cli
 from pca_cli.core.errors import PcaError
+from pca_cli.core.solve import DIRECT_LIMIT
 from pca_cli.pipeline.dataset import Dataset
-from pca_cli.pipeline.gaps import Gaps
-from pca_cli.pipeline.part import Account, M, Part, merged
-from pca_cli.pipeline.rows import total
+from pca_cli.pipeline.merging import merged, total
+from pca_cli.pipeline.part import Part
 from pca_cli.pipeline.runtime import Listener, Runtime
 from pca_cli.pipeline.settings import Resources
 from pca_cli.pipeline.summary import Summary, summaries
+from pca_cli.pipeline.tally import Tally
 from pca_cli.tables import ranges
 from pca_cli.tables.delimited import DelimitedTable
 from pca_cli.tables.table import Block
@@ -32,16 +33,14 @@ FAN_IN = 8
 
 
 def can_fit(data: Dataset) -> bool:
-    """Whether the one-pass fit goes to a cluster; if one was asked for and it cannot, a note says so."""
-    reading = data.request.reading
-    obstacles = {"--sample": data.recipe.sample, "--transpose": reading.transpose, "--annotate": reading.annotate}
-    for flag, used in obstacles.items():
-        note_local(data.runtime, f"a fit with {flag}", when=bool(used))
-    return data.runtime.resources.cluster is not None and not any(obstacles.values())
+    """Whether there is a cluster, and the fit is the kind that it runs: one pass over the tables as they lie."""
+    reading, recipe = data.request.reading, data.recipe
+    local = recipe.sample or recipe.method == "kernel" or reading.transpose or reading.annotate
+    return data.runtime.resources.cluster is not None and len(data.names) <= DIRECT_LIMIT and not local
 
 
-def note_local(runtime: Runtime, what: str, when: bool = True) -> None:
-    if when and runtime.resources.cluster is not None:
+def note_local(runtime: Runtime, what: str) -> None:
+    if runtime.resources.cluster is not None:
         runtime.note(f"{what} runs locally, not on the cluster")
 
 
@@ -50,15 +49,13 @@ class Partial:
     """What some consecutive parts come to. The first error stands for all of them."""
 
     summary: Summary | None
-    accounts: dict[int, Account]
-    gaps: dict[int, Gaps]
+    tally: Tally
     error: PcaError | None = None
 
     def merge(self, other: Self) -> Self:
         if self.error or other.error:
             return self if self.error else other
-        summary = merged(self.summary, other.summary)
-        return type(self)(summary, _by_table(self.accounts, other.accounts), _by_table(self.gaps, other.gaps))
+        return type(self)(merged(self.summary, other.summary), self.tally.merge(other.tally))
 
 
 def summarise(data: Dataset) -> Summary | None:
@@ -68,9 +65,9 @@ def summarise(data: Dataset) -> Summary | None:
         least = 4 * data.request.reading.block_cells
         size = int(np.clip(sum(table.source.size for table in tables) // 16, least, ranges.LARGEST))
         pieces = [
-            replace(part, table=table, roles=replace(part.roles, carried=()), schema=None)
-            for part, tables in zip(data.parts, _split(tables, size, session), strict=True)
-            for table in tables
+            replace(part.without_carried(), table=piece)
+            for part, split in zip(data.parts, _split(tables, size, session), strict=True)
+            for piece in split
         ]
         futures = session.submit(_summarise_part, pieces)
         while len(futures) > 1:
@@ -78,8 +75,7 @@ def summarise(data: Dataset) -> Summary | None:
         (whole,) = session.results(futures)
     if whole.error is not None:
         raise whole.error
-    data.accounts, data.gaps = whole.accounts, whole.gaps
-    data.settle()
+    data.settle(whole.tally)
     return whole.summary
 
 
@@ -179,31 +175,20 @@ def _split(tables: Sequence[Any], size: int, session: Session) -> Iterator[list[
 
 
 def _summarise_part(part: Part) -> Partial:
-    accounts, gaps = [], []
+    tally = Tally()
 
     def blocks() -> Iterator[Block]:
         for block, account in map(call, part.tasks()):
-            accounts.append(account)
-            gaps.append(Gaps.of(block))
-            if account.rows:
-                yield block
+            tally.add_account(block, account)
+            tally.add_gaps(block)
+            yield block
 
     try:
         with on_worker() as runtime:
-            summary = total(summaries(blocks(), len(part.names), part.recipe, runtime))
+            return Partial(total(summaries(blocks(), len(part.names), part.recipe, runtime)), tally)
     except PcaError as error:
-        return Partial(None, {}, {}, error)
-    if not accounts:
-        return Partial(None, {}, {})
-    return Partial(summary, {part.number: reduce(Account.merge, accounts)}, {part.number: reduce(Gaps.merge, gaps)})
+        return Partial(None, tally, error)
 
 
 def _merge(partials: list[Partial]) -> Partial:
     return reduce(Partial.merge, partials)
-
-
-def _by_table(first: dict[int, M], second: dict[int, M]) -> dict[int, M]:
-    return {
-        **first,
-        **{number: first[number].merge(item) if number in first else item for number, item in second.items()},
-    }

@@ -11,12 +11,11 @@ from pca_cli.core.geometry import Level, Survival
 from pca_cli.core.model import Model
 from pca_cli.core.recipe import Recipe
 from pca_cli.pipeline import cluster
-from pca_cli.pipeline.dataset import Dataset, Request
+from pca_cli.pipeline.dataset import Dataset
 from pca_cli.pipeline.fit import fit
+from pca_cli.pipeline.opening import Request
 from pca_cli.pipeline.runtime import Runtime
 from pca_cli.tables.reading import Reading
-
-SAMPLE = 2000
 
 
 @dataclass(frozen=True)
@@ -33,11 +32,11 @@ def survival(
     request = Request(reading, recipe) if model is None else Request.beside(model, reading, recipe)
     if model is not None and model.recipe.method == "cca":
         raise UsageError("curse needs components in order of variance, which cca does not give.")
-    recipe = replace(request.recipe, sample=request.recipe.sample or SAMPLE, components="all")
+    recipe = replace(request.recipe, components="all")
     data = Dataset.open(tables, replace(request, recipe=recipe, carry=False), runtime)
     cluster.note_local(runtime, "curse")
     blocks = list(data.read())
-    if (rows := sum(len(block.fitted) for block in blocks)) <= neighbours + 1:
+    if (rows := sum(block.count for block in blocks)) <= neighbours + 1:
         raise PcaError(
             f"too few rows: {counted(rows, 'usable row')} cannot tell {neighbours} neighbours from the rest.",
             "Use fewer --neighbours.",
@@ -52,7 +51,7 @@ def survival(
     with runtime.solving():
         scores = model.scores(model.project(points))
     scores = scores if model.bins is None else model.bins.decode(scores)
-    points, scores = points - points.mean(axis=0), scores - scores.mean(axis=0)
+    points, scores = points - np.median(points, axis=0), scores - np.median(scores, axis=0)
     found = list(runtime.map(lambda k: geometry.neighbourhoods(scores[:, :k].copy(), neighbours), dimensions))
     with runtime.solving():
         recalls = geometry.recall(points, [each.nearest for each in found])

@@ -12,9 +12,10 @@ from pca_cli.core.moments import Margins
 from pca_cli.core.recipe import Recipe
 from pca_cli.core.solve import DIRECT_LIMIT
 from pca_cli.pipeline import cluster
-from pca_cli.pipeline.dataset import Dataset, Request
+from pca_cli.pipeline.dataset import Dataset
 from pca_cli.pipeline.fit import fit
-from pca_cli.pipeline.part import merged
+from pca_cli.pipeline.merging import merged
+from pca_cli.pipeline.opening import Request
 from pca_cli.pipeline.runtime import Runtime
 from pca_cli.pipeline.sampling import Labels, Reservoir
 from pca_cli.tables import arrays
@@ -46,9 +47,9 @@ def explain_tables(
         return Explanation(model, _after_fit(model, data, data.read(), plotting, drift=True))
 
     data = Dataset.open(tables, Request(reading, recipe, carry=True), runtime)
-    if runtime.resources.cluster is not None and plotting is None and cluster.can_fit(data):
+    if plotting is None and cluster.can_fit(data):
         return Explanation(fit(data)[0])  # comparing groups would take a local pass over everything
-    if recipe.method == "kernel" or len(data.names) > DIRECT_LIMIT or runtime.resources.cluster is not None:
+    if recipe.method == "kernel" or len(data.names) > DIRECT_LIMIT or cluster.can_fit(data):
         needed = plotting is not None or len(data.schema) > 0
         model, rows = fit(data, revisit=needed)
         return Explanation(model, _after_fit(model, data, rows if needed else (), plotting, drift=False))
@@ -83,7 +84,7 @@ def _after_fit(
     for block, scored, more in data.runtime.map(score, blocks):
         survey.add(block, scored)
         squares += more
-        if len(scored.fitted):
+        if scored.count:
             margins = merged(margins, Margins.of([scored.fitted]))
     if margins is None:
         if drift:
@@ -119,7 +120,7 @@ class _Survey:
 
     def add(self, block: Block, scored: Block | None = None) -> None:
         kept = scored or block
-        self.rows += len(block.values) if block.usable is None else int(block.usable.sum())
+        self.rows += block.count
         if self.plotting is not None:
             self.sample.add(replace(kept, carried=[as_text(self.color(block))] if self.color else []), only_usable=True)
         if not self.groups:

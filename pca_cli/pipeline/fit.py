@@ -9,13 +9,13 @@ import numpy as np
 from pca_cli.core import rotation, solve
 from pca_cli.core.bins import Bins
 from pca_cli.core.errors import PcaError
-from pca_cli.core.kernel import Kernel, median_gamma
+from pca_cli.core.kernel import Kernel, Similarities, median_gamma
 from pca_cli.core.model import Model
-from pca_cli.core.moments import Moments
 from pca_cli.core.prepare import standardise
 from pca_cli.core.recipe import Recipe
 from pca_cli.pipeline import cluster, routes
-from pca_cli.pipeline.dataset import Dataset, Request
+from pca_cli.pipeline.dataset import Dataset
+from pca_cli.pipeline.opening import Request
 from pca_cli.pipeline.rows import Rows, batches
 from pca_cli.pipeline.runtime import Runtime
 from pca_cli.pipeline.sampling import Reservoir
@@ -40,7 +40,9 @@ def fit_tables(tables: Sequence[object], recipe: Recipe, reading: Reading, runti
 def fit(data: Dataset, revisit: bool = False) -> tuple[Model, Rows]:
     """The model, and the rows, which can be gone through again if `revisit`."""
     recipe = data.recipe
-    rows = Rows(data, revisit or recipe.method in ("ica", "kernel") or recipe.bins is not None)
+    rows = Rows(data, revisit)
+    if not cluster.can_fit(data):
+        cluster.note_local(data.runtime, "this kind of fit")
     model = _kernel(rows) if recipe.method == "kernel" else routes.linear_model(rows)
     if recipe.method == "varimax":
         model = rotation.by_varimax(model)
@@ -54,7 +56,7 @@ def _stored_scores(model: Model, rows: Rows) -> list[Kept]:
         return model.whitened(model.project(model.standardise(block.fitted, block.gaps)))
 
     cluster.note_local(rows.runtime, "the pass over the scores")
-    return [rows.runtime.store.keep(part) for part in rows.map(scores)]
+    return [rows.runtime.store.keep(part) for part in rows.runtime.map(scores, rows)]
 
 
 def _ica(model: Model, rows: Rows) -> Model:
@@ -71,26 +73,22 @@ def _ica(model: Model, rows: Rows) -> Model:
 
 def _kernel(rows: Rows) -> Model:
     recipe, runtime, width = rows.data.recipe, rows.runtime, len(rows.data.names)
-    cluster.note_local(runtime, "the kernel method")
-    reservoir, rows.rereading = Reservoir(recipe.landmarks, recipe.seed, LANDMARK_SALT), True
+    rows.prefer_rereading()
+    reservoir = Reservoir(recipe.landmarks, recipe.seed, LANDMARK_SALT)
     rows.data.observers.append(lambda block: reservoir.add(replace(block, carried=[]), only_usable=True))
     problem = routes.measure(rows)
     standardised = partial(standardise, mean=problem.margins.mean, scale=problem.scale, gaps=recipe.missing == "mean")
     drawn = reservoir.result()
     assert drawn is not None  # `measure` has found rows
     landmarks = standardised([drawn.values])
-    size = len(landmarks) + width
-    runtime.reserve(matrix_bytes(size), f"a kernel with {len(landmarks):,} landmarks on {width:,} columns")
+    size = matrix_bytes(len(landmarks)) + 8 * landmarks.nbytes
+    runtime.reserve(size, f"a kernel with {len(landmarks):,} landmarks on {width:,} columns")
     kernel = Kernel(landmarks, recipe.gamma or median_gamma(landmarks), np.zeros(len(landmarks)))
-
-    def summarise(piece: np.ndarray) -> Moments:
-        return Moments.of([np.hstack([kernel.similarities(piece), piece])])
-
-    runs = (standardised([block.fitted for block in run]) for run in batches(rows, 1 << 17))
+    runs = (standardised([block.fitted for block in run]) for run in batches(rows, 1 << 19))
     pieces = (piece for run in runs for piece in kernel.pieces(run))
-    moments = reduce(Moments.merge, runtime.map(summarise, pieces, 50_000_000 + 8 * size**2))
+    summary = reduce(Similarities.merge, runtime.map(kernel.summarise, pieces, 35_000_000 + size // 6))
     with runtime.solving():
-        return solve.from_similarities(problem, kernel, moments)
+        return solve.from_similarities(problem, kernel, summary)
 
 
 def _binned(model: Model, rows: Rows, count: int) -> Model:

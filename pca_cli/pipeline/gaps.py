@@ -21,7 +21,7 @@ class Gaps:
     def of(cls, block: Block) -> Self:
         rows, width = block.values.shape
         by_column = np.isnan(block.values).sum(axis=0, dtype=np.int32) if block.gaps else np.zeros(width)
-        return cls(rows, 0 if block.usable is None else rows - int(block.usable.sum()), by_column.astype(np.int64))
+        return cls(rows, rows - block.count, by_column.astype(np.int64))
 
     def merge(self, other: Self) -> Self:
         return type(self)(self.rows + other.rows, self.skipped + other.skipped, self.by_column + other.by_column)

@@ -12,8 +12,9 @@ from pca_cli.core.moments import Moments
 from pca_cli.core.recipe import CUT, SELECTION, Recipe, flags
 from pca_cli.core.solve import DIRECT_LIMIT, Problem
 from pca_cli.core.spectrum import norms
-from pca_cli.pipeline import routes
-from pca_cli.pipeline.dataset import Dataset, Request
+from pca_cli.pipeline import cluster, routes
+from pca_cli.pipeline.dataset import Dataset
+from pca_cli.pipeline.opening import Request
 from pca_cli.pipeline.rows import Rows
 from pca_cli.pipeline.runtime import Runtime
 from pca_cli.tables.names import locate
@@ -30,8 +31,6 @@ def refit(
     name, first = models[0]
     recipe = _recipe(first, given, reading)
     alone = len(models) == 1 and not tables
-    if alone and not given.given & CUT:
-        return first
     for other_name, other in models:
         _check_exact(other_name, other, alone)
     if alone and first.moments is None and recipe.method == "pca":
@@ -46,13 +45,17 @@ def refit(
         skipped += other.provenance.rows_skipped
     if tables:
         data = Dataset.open(tables, Request(reading, recipe, first.columns, fingerprint=True), runtime)
-        if (added := routes.moments_of(Rows(data, revisit=False))) is not None:
+        if not cluster.can_fit(data):
+            cluster.note_local(runtime, "this kind of fit")
+        if (added := routes.moments_of(Rows(data))) is not None:
             moments = moments.merge(added)
         _count_once(counted, data.fingerprints)
         skipped += data.provenance.rows_skipped
     provenance = replace(first.provenance, rows_skipped=skipped, fingerprints=tuple(counted))
     with runtime.solving():
-        saved = replace(recipe, columns=first.recipe.columns, exclude=first.recipe.exclude)
+        saved = replace(
+            recipe, columns=first.recipe.columns, exclude=first.recipe.exclude, missing=first.recipe.missing
+        )
         model = solve.from_moments(Problem(saved, provenance, moments.margins), moments)
     if not alone:
         runtime.note("the axes have moved, so scores from the earlier model are not comparable")
@@ -62,6 +65,8 @@ def refit(
 def _recipe(model: Model, given: Recipe, reading: Reading) -> Recipe:
     """The model's options with the new cut. An option may be repeated, but not changed."""
     free = CUT | (SELECTION if reading.transpose else set())
+    if "mean" not in (given.missing, model.recipe.missing):  # the other policies fit the same rows
+        free |= given.given & {"missing"}
     if changed := {name for name in given.given - free if getattr(given, name) != getattr(model.recipe, name)}:
         raise UsageError(
             f"the model fixes its options and columns, so {flags(changed)} cannot be changed.",
@@ -114,10 +119,10 @@ def _count_once(counted: dict[str, str], more: Iterable[tuple[str, str]]) -> Non
 
 def _shortened(name: str, model: Model, recipe: Recipe) -> Model:
     """Without moments, a model can still give up its last components."""
-    shape = (model.n_samples, int(np.count_nonzero(model.column_variance)))
-    whole = len(model.spectrum) >= min(shape[0] - 1, shape[1])
-    k = choose.wanted(model.spectrum, model.total_variance, shape, recipe)
-    if k > model.k or (recipe.components == "auto" and not whole):
+    k = choose.wanted(model.spectrum, model.total_variance, model.shape, recipe)
+    if not isinstance(recipe.components, int) and model.has_whole_spectrum:
+        k = min(k, int(np.count_nonzero(model.spectrum)))
+    if k > model.k or (recipe.components == "auto" and not model.has_whole_spectrum):
         raise PcaError(f"{name} keeps no moments, so it cannot give more than its {model.k} components.", _REFIT)
     powers = np.array([1, 2, 3])
     return replace(

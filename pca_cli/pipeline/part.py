@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Protocol, Self, TypeVar
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -13,34 +13,10 @@ from pca_cli.core.errors import PcaError, quoted
 from pca_cli.core.moments import column_sums
 from pca_cli.core.prepare import row_sizes
 from pca_cli.core.recipe import Recipe
+from pca_cli.pipeline.tally import Account
 from pca_cli.tables.encode import as_text
+from pca_cli.tables.names import locate
 from pca_cli.tables.table import Block, Roles, Table, bad_cell
-from pca_cli.tables.totals import Ledger
-
-
-class Mergeable(Protocol):
-    def merge(self, other: Self) -> Self: ...
-
-
-M = TypeVar("M", bound=Mergeable)
-
-
-def merged(first: M | None, second: M | None) -> M | None:
-    return first or second if first is None or second is None else first.merge(second)
-
-
-@dataclass(frozen=True)
-class Account:
-    """What a table's rows add up to, before any are sampled."""
-
-    rows: int
-    digest: int
-    ledger: Ledger | None
-
-    def merge(self, other: Self) -> Self:
-        return type(self)(
-            self.rows + other.rows, (self.digest + other.digest) % 2**64, merged(self.ledger, other.ledger)
-        )
 
 
 @dataclass(frozen=True)
@@ -54,6 +30,9 @@ class Part:
     schema: pa.Schema | None = None  # of the data set's carried columns, if this table's differ from it
     slots: Sequence[int | None] = ()  # for each of those, which of this table's it is
     codes: int | None = None  # for scores in bins, how many there are
+
+    def without_carried(self) -> Self:
+        return replace(self, roles=replace(self.roles, carried=()), schema=None)
 
     def tasks(self) -> Iterator[Callable[[], tuple[Block, Account]]]:
         return (partial(self._read, task) for task in self.table.tasks(self.roles))
@@ -87,12 +66,12 @@ class Part:
         if self.recipe.log:
             refuse(values <= -1, _complaint("{:g} is -1 or less, which --log cannot take", "Correct it, or use --na."))
             values = np.log1p(values)
-        block = Block(values, self._aligned(raw), gaps=gaps, usable=usable, source=self.number)
+        block = Block(values, self._carried(raw), gaps=gaps, usable=usable, source=self.number)
         if usable is not None and usable.all():
             block = replace(block, usable=None)
         return block, Account(len(values), digest, raw.ledger)
 
-    def _aligned(self, block: Block) -> list[pa.Array]:
+    def _carried(self, block: Block) -> list[pa.Array]:
         if self.schema is None:
             return block.carried
         columns = [pa.nulls(len(block.values)) if slot is None else block.carried[slot] for slot in self.slots]
@@ -100,6 +79,28 @@ class Part:
             column if column.type == kind else as_text(column) if kind == pa.string() else column.cast(kind)
             for column, kind in zip(columns, self.schema.types, strict=True)
         ]
+
+
+def aligned(parts: Sequence[Part]) -> tuple[list[Part], pa.Schema]:
+    """Parts that all give the same carried columns. One that a table lacks is empty there; unlike types become text."""
+    types: dict[str, pa.DataType] = {}
+    owned = []
+    for part in parts:
+        names, known = [part.table.columns[i] for i in part.roles.carried], list(types)
+        names = [name if at is None else known[at] for name, at in zip(names, locate(names, known), strict=True)]
+        owned.append(dict(zip(names, map(part.table.type_of, part.roles.carried), strict=True)))
+        for name, kind in owned[-1].items():
+            both = {kind, types.get(name, kind)} - {pa.null()} or {kind}
+            types[name] = both.pop() if len(both) == 1 else pa.string()
+    schema = pa.schema(types.items())
+
+    def align(part: Part, own: dict[str, pa.DataType]) -> Part:
+        if list(own.items()) == list(types.items()):
+            return part
+        slots = {name: slot for slot, name in enumerate(own)}
+        return replace(part, schema=schema, slots=[slots.get(name) for name in types])
+
+    return list(map(align, parts, owned)), schema
 
 
 def _complaint(problem: str, hint: str = "") -> Callable[[str, str, float], PcaError]:

@@ -9,9 +9,9 @@ from pca_cli.core.moments import Margins, Moments
 from pca_cli.core.solve import DIRECT_LIMIT, Problem
 from pca_cli.core.spectrum import Spectrum
 from pca_cli.pipeline import cluster
+from pca_cli.pipeline.merging import merged, total
 from pca_cli.pipeline.panels import Panels
-from pca_cli.pipeline.part import merged
-from pca_cli.pipeline.rows import Rows, batches, total
+from pca_cli.pipeline.rows import Rows, batches
 from pca_cli.pipeline.summary import completed, matrix_bytes, summaries
 
 PROBATION_CELLS = 2_000_000  # so much of a pipe is kept, to judge whether the rest must be
@@ -20,15 +20,10 @@ PROBATION_CELLS = 2_000_000  # so much of a pipe is kept, to judge whether the r
 def linear_model(rows: Rows) -> Model:
     """Principal components, or for cca the canonical pairs."""
     recipe, width, runtime = rows.data.recipe, len(rows.data.names), rows.runtime
-    if recipe.method == "cca" or (width <= DIRECT_LIMIT and cluster.can_fit(rows.data)):
+    if recipe.method == "cca" or cluster.can_fit(rows.data):
         return _tall(rows)
-    cluster.note_local(runtime, "a table with this many columns", when=width > DIRECT_LIMIT)
-    # Between the two, m × m moments pay only if there are many times more rows than columns.
-    if width <= DIRECT_LIMIT:
-        tall = rows.exceed(width)
-    else:
-        tall = runtime.fits(matrix_bytes(width, recipe)) and rows.exceed(4 * width)
-    if tall:
+    # Past the limit, m × m moments pay only if there are many times more rows than columns.
+    if runtime.fits(matrix_bytes(width, recipe)) and rows.exceed(width if width <= DIRECT_LIMIT else 4 * width):
         return _tall(rows)
     panels = Panels(rows, measure(rows))
     return (panels.side > DIRECT_LIMIT and _krylov(panels)) or _direct(panels)
@@ -47,17 +42,18 @@ def moments_of(rows: Rows) -> Moments | None:
     """One pass, on the cluster if there is one. Rows are kept only while they may be needed again."""
     data, runtime, width = rows.data, rows.runtime, len(rows.data.names)
     runtime.reserve(matrix_bytes(width, data.recipe), f"the {width:,} × {width:,} matrix of moments")
-    if cluster.can_fit(data):
+    rows.prefer_rereading()
+    needed = rows.revisit or data.recipe.method == "ica" or data.recipe.bins is not None
+    if cluster.can_fit(data) or (data.repeatable and not needed):
         rows.release()
+    if cluster.can_fit(data):
         summary = cluster.summarise(data)
     else:
-        summary, rows.rereading, undecided = None, True, not (rows.revisit or data.repeatable)
-        if data.repeatable and not rows.revisit:
-            rows.release()
+        summary, on_probation = None, not (needed or data.repeatable)
         for part in summaries(rows, width, data.recipe, runtime):
             summary = merged(summary, part)
-            if undecided and summary and summary.count > max(PROBATION_CELLS / width, 2 * width):
-                undecided = False
+            if on_probation and summary and rows.cells > PROBATION_CELLS and summary.count > 2 * width:
+                on_probation = False
                 if _needs_one_pass(rows, completed(summary)):
                     rows.release()
     return None if summary is None else completed(summary)
@@ -106,8 +102,10 @@ def _krylov(panels: Panels) -> Model | None:
         return k
 
     least = ((recipe.share or 0) - 1e-12) * problem.total
-    if (found := krylov.leading(panels.apply, panels.side, wanted, least)) is None:
+    if (found := krylov.leading(panels.apply, panels.side, wanted, least, problem.noise)) is None:
         return None
     rank = len(found.values)
-    k = choose.granted(Spectrum(found.values, found.vectors, rank, final=True), wanted(found.values) or rank, recipe)
-    return problem.model(found.values, panels.axes(found.values[:k], found.vectors[:k]), found.rest(problem.total))
+    k = choose.wanted(found.values, problem.total, problem.shape, recipe)
+    granted = choose.granted(Spectrum(found.values, found.vectors, rank, final=True), k, recipe)
+    axes = panels.axes(found.values[:granted], found.vectors[:granted])
+    return problem.model(found.values, axes, np.append(found.values[len(axes) :], found.rest(problem.total)))

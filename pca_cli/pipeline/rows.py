@@ -2,18 +2,14 @@
 
 import pickle
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 import numpy as np
 
 from pca_cli.pipeline.dataset import Dataset
-from pca_cli.pipeline.part import M, merged
 from pca_cli.pipeline.store import Kept, Store, slab
 from pca_cli.tables.table import Block
-
-R = TypeVar("R")
 
 
 @dataclass(frozen=True)
@@ -33,18 +29,18 @@ class _Stored:
 
 
 class Rows:
-    """Keeps the blocks of the first pass until told to `release` them.
+    """Keeps the blocks of the first pass, until it is told that they can be had another way or are not needed.
 
-    `revisit` says that the caller will be back after the fit. If `rereading` is allowed, a file that
-    outgrows the memory is read again in place of being copied to a temporary one.
+    `revisit` says that the caller will be back after the fit, and wants the carried cells too.
     """
 
-    def __init__(self, data: Dataset, revisit: bool) -> None:
-        self.data, self.runtime, self.revisit, self.rereading = data, data.runtime, revisit, False
-        self.count = 0  # of usable rows so far
-        self._ahead: deque[_Stored] = deque()  # read before any pass began
+    def __init__(self, data: Dataset, revisit: bool = False) -> None:
+        self.data, self.runtime, self.revisit = data, data.runtime, revisit
+        self.count = self.cells = 0  # usable rows, and all cells, read so far
         self._unread: Iterator[Block] = data.read()
+        self._ahead: deque[_Stored] = deque()  # read before any pass began
         self._stored: list[_Stored] | None = []
+        self._reread = False
 
     @property
     def available(self) -> bool:
@@ -54,6 +50,10 @@ class Rows:
     def release(self) -> None:
         """Keep no more. Blocks that were only read ahead are still given to the first pass."""
         self._stored = None
+
+    def prefer_rereading(self) -> None:
+        """For a few passes in row order, a file that outgrows the memory is better read again than copied."""
+        self._reread = self.data.repeatable
 
     def exceed(self, count: int) -> bool:
         """Read ahead just far enough to tell whether there are more than `count` usable rows."""
@@ -71,24 +71,23 @@ class Rows:
         else:
             yield from (stored.block() for stored in self._stored)
 
-    def map(self, function: Callable[[Block], R]) -> Iterator[R]:
-        return self.runtime.map(function, self)
-
     def slab(self, columns: slice) -> np.ndarray:
-        """Some columns of all usable rows, which must have been kept."""
-        return slab(((stored.values, stored.shell.usable) for stored in self._stored or ()), columns)
+        """Some columns of all usable rows."""
+        assert self._stored is not None
+        return slab(((stored.values, stored.shell.usable) for stored in self._stored), columns)
 
     def _next(self) -> Block | None:
         if (block := next(self._unread, None)) is None:
             return None
-        self.count += len(block.values) if block.usable is None else int(block.usable.sum())
+        self.count, self.cells = self.count + block.count, self.cells + block.values.size
         if self._stored is not None:
-            if self.rereading and self.data.repeatable and not self.runtime.store.has_room(block.values.nbytes):
-                if self.revisit:
-                    self.runtime.note("the rows do not fit in --memory, so they are read again")
+            kept = block if self.revisit else replace(block, carried=[])
+            size = kept.values.nbytes + sum(column.get_total_buffer_size() for column in kept.carried)
+            if self._reread and not self.runtime.store.has_room(size):
+                self.runtime.note("the rows do not fit in --memory, so they are read again")
                 self.release()
             else:
-                self._stored.append(_Stored.of(block, self.runtime.store))
+                self._stored.append(_Stored.of(kept, self.runtime.store))
         return block
 
 
@@ -96,7 +95,7 @@ def batches(blocks: Iterable[Block], cells: int) -> Iterator[list[Block]]:
     """The blocks that have usable rows, cut or gathered into runs of about so many cells."""
     run, held = [], 0
     for block in (piece for whole in blocks for piece in whole.pieces(max(cells, 1 << 19))):
-        if block.usable is None or block.usable.any():
+        if block.count:
             run.append(block)
             held += block.values.size
             if held >= 0.7 * cells:
@@ -104,10 +103,3 @@ def batches(blocks: Iterable[Block], cells: int) -> Iterator[list[Block]]:
                 run, held = [], 0
     if run:
         yield run
-
-
-def total(summaries: Iterable[M]) -> M | None:
-    result = None
-    for summary in summaries:
-        result = merged(result, summary)
-    return result

@@ -11,7 +11,8 @@ from pca_cli.core.errors import PcaError, listed
 from pca_cli.core.model import Model
 from pca_cli.core.outliers import Limits
 from pca_cli.core.recipe import Recipe
-from pca_cli.pipeline.dataset import Dataset, Request, open_tables
+from pca_cli.pipeline.dataset import Dataset
+from pca_cli.pipeline.opening import Request, open_tables
 from pca_cli.pipeline.runtime import Runtime
 from pca_cli.pipeline.settings import Writing
 from pca_cli.tables import arrays, typed
@@ -55,7 +56,7 @@ class Scorer:
             made = [(name, kind) for name in model.score_names(writing.prefix)]
         else:
             types = {part.table.type_of(i) for part in data.parts for i in part.roles.measured.tolist()}
-            single = {getattr(kind, "value_type", kind) for kind in types} <= {pa.float32(), pa.float16()}
+            single = {getattr(each, "value_type", each) for each in types} <= {pa.float32(), pa.float16()}
             made = [(writing.vector, pa.list_(pa.float32() if single and model.bins is None else kind))]
         carried = pa.schema([] if writing.scores_only else data.schema)
         fields = pa.schema([*made, *(VERDICTS if writing.outliers else ())])

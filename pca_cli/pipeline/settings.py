@@ -3,11 +3,11 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 from pca_cli.core.errors import UsageError
 from pca_cli.core.recipe import Method
+from pca_cli.tables.paths import is_pipe
 
 OutputFormat = Literal["csv", "tsv", "parquet"]
 MB = 10**6
@@ -25,8 +25,7 @@ class Resources:
         return self.jobs or usable or 1
 
     def check_inputs(self, paths: Sequence[str]) -> None:
-        pipes = (path == "-" or Path(path).is_fifo() or Path(path).is_char_device() for path in paths)
-        if self.cluster is not None and any(pipes):
+        if self.cluster is not None and any(map(is_pipe, paths)):
             raise UsageError("--cluster needs files that its workers can open, not pipes.")
 
 

@@ -9,9 +9,10 @@ from pca_cli.core.errors import UsageError, counted
 from pca_cli.core.model import Model
 from pca_cli.core.recipe import Recipe
 from pca_cli.pipeline import cluster
-from pca_cli.pipeline.dataset import Dataset, Request
+from pca_cli.pipeline.dataset import Dataset
 from pca_cli.pipeline.fit import fit
 from pca_cli.pipeline.inputs import Inputs
+from pca_cli.pipeline.opening import Request
 from pca_cli.pipeline.runtime import Runtime
 from pca_cli.pipeline.scoring import Scorer
 from pca_cli.pipeline.settings import Writing

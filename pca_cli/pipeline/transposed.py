@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from pca_cli.core.errors import PcaError, listed, quoted
 from pca_cli.core.recipe import Recipe
-from pca_cli.pipeline.part import merged
+from pca_cli.pipeline.merging import merged
 from pca_cli.pipeline.runtime import Runtime
 from pca_cli.pipeline.store import slab
 from pca_cli.tables import arrays, roles

@@ -1,4 +1,4 @@
-"""What a path's name says about it."""
+"""What a path stands for."""
 
 import os
 from pathlib import Path
@@ -11,6 +11,10 @@ FORMATS = {".csv": "csv", ".tsv": "tsv", ".tab": "tsv", ".parquet": "parquet", "
 
 def is_model(path: str) -> bool:
     return path.lower().endswith(".npz")
+
+
+def is_pipe(path: str) -> bool:
+    return path == "-" or (os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path))
 
 
 def suffixes(path: str) -> tuple[str, str]:

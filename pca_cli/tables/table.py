@@ -49,12 +49,17 @@ class Block:
     source: int = 0  # which table of the data set
 
     @property
+    def count(self) -> int:
+        """Of usable rows."""
+        return len(self.values) if self.usable is None else int(self.usable.sum())
+
+    @property
     def fitted(self) -> np.ndarray:
         return self.values if self.usable is None else self.values[self.usable]
 
     def pieces(self, cells: float) -> Iterator["Block"]:
         """In nearly equal parts of about so many cells, or whole if it has fewer."""
-        count = min(max(1, round(self.values.size / cells)), len(self.values))
+        count = min(max(1, round(self.values.size / cells)), len(self.values)) or 1
         for start, stop in pairwise(len(self.values) * i // count for i in range(count + 1)):
             usable = None if self.usable is None else self.usable[start:stop]
             carried = [column[start:stop] for column in self.carried]

@@ -32,9 +32,8 @@ def cluster(path):
         small = timed([*fit, data("150x40-plain.csv")])
         before, run, after = loopback_bytes(), timed([*fit, path]), loopback_bytes()
     sent = (after - before) / Path(path).stat().st_size * 1000
-    print(
-        f"\nTwo workers: {run.seconds:.2f} s ({small.seconds:.2f} s for a tiny file), {sent:.1f} MB sent for each GB read"
-    )
+    print(f"\nTwo workers: {run.seconds:.2f} s, and {small.seconds:.2f} s for a tiny file")
+    print(f"Over the network: {sent:.1f} MB for each GB read")
 
 
 def main():

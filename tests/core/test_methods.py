@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from oracle import WINE, axes, correlated, frame, save, variances
 from scipy.linalg import subspace_angles
+from scipy.spatial.distance import pdist, squareform
 from sklearn.decomposition import KernelPCA
 from sklearn.svm import LinearSVC
 
@@ -105,3 +106,18 @@ def test_tied_scores_share_a_bin(pca):
     )
     assert [part.nunique() for part in (codes.PC1[:70], codes.PC1[70:90], codes.PC1[90:])] == [1, 1, 1]
     assert codes.PC1.is_monotonic_increasing
+
+
+def test_one_huge_cell_does_not_spoil_the_kernel(pca):
+    values = correlated(200, 4)
+    values[7, 1] = 9_999_999_999
+    report = pca.json(f"explain {save(values, 'a.csv')} --method kernel -k 3")
+    assert report["gamma"] == pytest.approx(1 / np.median(pdist(values, "sqeuclidean")))
+    matrix = np.exp(-report["gamma"] * squareform(pdist(values, "sqeuclidean")))
+    expected = KernelPCA(3, kernel="precomputed", eigen_solver="dense").fit(matrix).eigenvalues_ / 199
+    assert_allclose(variances(report), expected, rtol=1e-6)
+
+
+def test_the_kernel_takes_a_wide_table(pca):
+    values = np.random.default_rng(0).normal(size=(20, 7000))
+    assert pca.json(f"explain {save(values, 'a.csv')} --method kernel -k all")["components"] == 19

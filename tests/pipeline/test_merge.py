@@ -79,3 +79,16 @@ def test_a_component_beyond_the_moments_is_refused(pca):
 def test_unlike_units_are_not_beyond_the_moments(pca):
     pca(f"fit {save(correlated(100, 3) * np.array([1, 1e9, 1]), 'a.csv')} -k 1 -o a.npz")
     assert_allclose(variances(pca.json("fit a.npz -k 3 -o b.npz")), variances(pca.json("explain a.csv -k 3")))
+
+
+def test_a_lone_model_is_updated_from_standard_input(pca, scratch):
+    pca("fit a.csv -o a.npz")
+    assert pca.process("fit a.npz -o m.npz", (scratch / "b.csv").read_bytes()).returncode == 0
+    assert pca.json("explain m.npz")["rows"] == 120
+
+
+def test_an_update_can_be_told_to_drop_most_rows(pca):
+    pca("fit a.csv -o a.npz")
+    save(frame(correlated(4, 5) + 1e6).assign(x1=[1e6, None, None, None]), "gaps.csv")
+    pca.fails("fit a.npz gaps.csv -o m.npz", "--missing drop")
+    assert pca.json("fit a.npz gaps.csv --missing drop -o m.npz")["rows"] == 51

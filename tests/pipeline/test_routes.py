@@ -51,11 +51,12 @@ def test_agrees_with_a_full_svd(pca, block_cells, request, shape, kind, rows_in_
     assert_allclose(ratios(report), expected.ratios[: len(report["spectrum"])], atol=1e-9)
 
 
+@pytest.mark.parametrize("offset", [0, 1e9])
 @pytest.mark.parametrize("shape", SHAPES)
-def test_more_than_the_rank_is_an_error_that_gives_the_rank(pca, request, shape):
+def test_more_than_the_rank_is_an_error_that_gives_the_rank(pca, request, shape, offset):
     if "krylov" in shape:
         request.getfixturevalue("small_krylov")
-    path = save(table("low rank", *SHAPES[shape])[0], "a.parquet")
+    path = save(table("low rank", *SHAPES[shape])[0] * 100 + offset, "a.parquet")
     pca.fails(f"explain {path} -k 5", "rank of the data, 3")
 
 
@@ -164,3 +165,10 @@ def test_a_constant_column_stays_at_zero(pca, any_blocks, shape):
 def test_data_with_nothing_to_fit(pca, scratch, values, words):
     pca.fails(f"fit {save(values, 'a.csv')} -o m.npz", words)
     assert [path.name for path in scratch.iterdir()] == ["a.csv"]
+
+
+def test_a_constant_share_is_constant_after_normalising(pca):
+    size, split = np.random.default_rng(0).uniform(0.1, 1, (2, 200))
+    path = save(np.column_stack([0.1 * size, 0.9 * size * split, 0.9 * size * (1 - split)]), "a.csv")
+    report = pca.json(f"explain {path} --normalize total --scale -k all")
+    assert (report["components"], axes(report)[0, 0]) == (1, 0)
