@@ -105,6 +105,8 @@ def _arguments(data: Any, options: dict[str, Any]) -> tuple[Any, Reading, Recipe
     reading = {field.name: options.pop(field.name) for field in fields(Reading) if field.name in options}
     na = reading.pop("na", ())
     reading["na"] = tuple(map(str, [na] if np.isscalar(na) else na))
+    if unknown := options.keys() - {field.name for field in fields(Recipe)}:
+        raise TypeError(f"unknown option {', '.join(sorted(unknown))}; the options are the long flags of pca fit")
     if isinstance(data, np.ndarray):
         data = _framed(data, [f"V{j + 1}" for j in range(data.shape[-1])])
     if isinstance(data, pd.DataFrame) and reading.get("transpose") and not isinstance(data.index, pd.RangeIndex):

@@ -29,14 +29,23 @@ class Scatter:
     rows: int
     color: str | None = None
     labels: list[str] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)  # of the rows, if there are few
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """Each score's share of variance between the groups of a column, and what random groups would get."""
+
+    shares: np.ndarray
+    chance: float
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """What the rows add to a model. `groups` has each score's share of variance between a column's groups."""
+    """What the rows add to a model."""
 
     retained: float | None = None
-    groups: dict[str, np.ndarray] = field(default_factory=dict)
+    groups: dict[str, Grouping] = field(default_factory=dict)
     scatter: Scatter | None = None
 
 

@@ -41,7 +41,7 @@ class Sheet:
             key = keys[int(arrays.to_numpy(rows.is_null(), bool).argmax())].as_py()
             raise PcaError(
                 f"{self._path} has no row for {quoted(key)}.",
-                f"Its first column has {listed(self._keys.to_pylist(), 3)}.",
+                f"Below its header, its first column has {listed(self._keys.to_pylist(), 3)}.",
             )
         return replace(block, carried=[*block.carried, *(column.take(rows) for column in self._columns)])
 

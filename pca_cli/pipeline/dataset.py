@@ -30,7 +30,7 @@ class Dataset:
         if request.reading.transpose:  # -c and -x have been applied, before the turn
             self.recipe = replace(self.recipe, columns=(), exclude=())
         fixed = request.columns
-        self.selection = roles.choose(tables[0], self.recipe) if fixed is None else Selection(fixed)
+        self.selection = roles.choose(tables, self.recipe) if fixed is None else Selection(fixed)
         self.names = self.selection.measured
         keys = hashing.name_keys(self.names) if request.fingerprint else None
         self.parts = [

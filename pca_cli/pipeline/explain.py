@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pca_cli.core.diagnostics import Evidence, Explanation, Scatter
+from pca_cli.core.diagnostics import Evidence, Explanation, Grouping, Scatter
 from pca_cli.core.errors import PcaError
 from pca_cli.core.model import Model
 from pca_cli.core.moments import Margins
@@ -24,7 +24,7 @@ from pca_cli.tables.reading import Reading
 from pca_cli.tables.table import Block
 
 MOST_GROUPS, MOST_GROUPINGS = 50, 50
-PLOTTED_ROWS, PLOTTED_CELLS = 20_000, 2_500_000
+PLOTTED_ROWS, PLOTTED_CELLS, NAMED_ROWS = 20_000, 2_500_000, 30
 PLOT_SALT = 2 << 32
 
 
@@ -122,7 +122,8 @@ class _Survey:
         kept = scored or block
         self.rows += block.count
         if self.plotting is not None:
-            self.sample.add(replace(kept, carried=[as_text(self.color(block))] if self.color else []), only_usable=True)
+            carried = [*block.carried[:1], *([self.color(block)] if self.color else [])]
+            self.sample.add(replace(kept, carried=carried), only_usable=True)
         if not self.groups:
             return
         values = kept.fitted
@@ -145,9 +146,14 @@ class _Survey:
                 counts = groups.counts[:size]
                 means = (groups.sums + groups.gaps * mean)[:size] / counts[:, None]
                 between = counts @ np.square(project(means) - project(mean[None])) / self.rows
-                shares[self.names[column]] = np.minimum(between / np.where(variance > 0, variance, np.inf), 1)
+                shares[self.names[column]] = Grouping(
+                    np.minimum(between / np.where(variance > 0, variance, np.inf), 1), (size - 1) / (self.rows - 1)
+                )
         scatter = None
         if self.plotting is not None and (sample := self.sample.result()) is not None:
-            labels = [label.strip() for column in sample.carried for label in column.to_pylist()]
-            scatter = Scatter(project(sample.values), self.rows, self.plotting.color, labels)
+            texts = [[text.strip() for text in as_text(column).to_pylist()] for column in sample.carried]
+            names = texts[0] if self.names and len(set(texts[0])) == self.rows <= NAMED_ROWS else []
+            scatter = Scatter(
+                project(sample.values), self.rows, self.plotting.color, texts[-1] if self.color else [], names
+            )
         return Evidence(groups=shares, scatter=scatter)

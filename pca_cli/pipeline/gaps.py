@@ -40,14 +40,14 @@ class Gaps:
                 else "Leave those columns out with -x, or choose --missing mean or --missing drop."
             )
             raise PcaError(
-                f"{where}: {self.skipped:,} of {counted(self.rows, 'row')} have gaps, in {self._causes(names)}.", hint
+                f"{where}: {self.skipped:,} of {counted(self.rows, 'row')} with gaps, in {self._causes(names)}.", hint
             )
 
     def note(self, policy: Missing | None, names: Sequence[str], scoring: bool) -> str | None:
         if not self.by_column.any():
             return None
         if policy != "mean":
-            fate = "have no scores" if scoring else "are left out of the fit"
+            fate = "left without scores" if scoring else "left out of the fit"
             return f"{self.skipped:,} of {counted(self.rows, 'row')} {fate} for gaps in {self._causes(names)}"
         blank = f"; {counted(self.skipped, 'row')} with no measurement left out" if self.skipped and not scoring else ""
         return f"filled gaps with the mean in {self._causes(names)}{blank}"

@@ -113,7 +113,10 @@ def _moments(name: str, model: Model, first: Model) -> Moments:
 def _count_once(counted: dict[str, str], more: Iterable[tuple[str, str]]) -> None:
     for fingerprint, name in more:
         if fingerprint in counted:
-            raise PcaError(f"a table would be counted twice: {counted[fingerprint]} already has the rows of {name}.")
+            raise PcaError(
+                f"a table would be counted twice: {counted[fingerprint]} already has the rows of {name}.",
+                "If this is a retry, the first try succeeded.",
+            )
         counted[fingerprint] = name
 
 

@@ -24,7 +24,7 @@ class TransposedTable:
     repeatable = True
 
     def __init__(self, table: Table, recipe: Recipe, block_cells: int, runtime: Runtime) -> None:
-        selection = roles.choose(table, Recipe(columns=recipe.columns, exclude=recipe.exclude))
+        selection = roles.choose([table], Recipe(columns=recipe.columns, exclude=recipe.exclude))
         found = roles.bind(table, selection)
         excluded = {name for name, reason in selection.reasons if reason in ("excluded", "empty")}
         label = ([i for i in found.carried if table.columns[i] not in excluded] or found.carried)[:1]
@@ -43,6 +43,8 @@ class TransposedTable:
             raise PcaError(f"{self.name} has no rows to turn into measurements.")
         self.columns, remarks = distinct(["sample", *(name.strip() or f"V{i + 1}" for i, name in enumerate(names))])
         self.remarks = [*table.remarks, *remarks, f"samples: {listed(self.samples, 12)}"]
+        if not label:
+            self.remarks.append("no column names the measurements: if the first should, use -x 1")
 
     def profile(self) -> Profile:
         return Profile(["text", *("empty" if empty else "numbers" for empty in self._empty)])

@@ -27,7 +27,7 @@ def explanation_json(explanation: Explanation) -> str:
         "gamma": model.kernel and model.kernel.gamma,
         "bins": model.recipe.bins,
         "lost_to_bins": explanation.lost_to_bins,
-        "groups": {column: by_score(shares) for column, shares in evidence.groups.items()} or None,
+        "groups": {column: by_score(grouping.shares) for column, grouping in evidence.groups.items()} or None,
     }
     return _json(
         {

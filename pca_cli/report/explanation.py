@@ -27,13 +27,13 @@ def overview(explanation: Explanation) -> Iterator[RenderableType]:
     worst = [j for j in np.argsort(shares, kind="stable")[:8] if shares[j] < 0.995]
     if worst and explanation.model.kernel is None:
         yield fitted("Least kept: ", (f"{shortened(columns[j], 30)} {shares[j]:.0%}" for j in worst), ", ")
-    groups = sorted(
-        explanation.evidence.groups.items(), key=lambda item: -item[1] @ explanation.model.explained_variance
-    )
-    for column, between in groups[:3]:
+    groups, variances = explanation.evidence.groups, explanation.model.explained_variance
+    for column in sorted(groups, key=lambda name: (groups[name].chance - groups[name].shares) @ variances)[:3]:
+        between, chance = groups[column].shares, groups[column].chance
         strongest = [i for i in np.argsort(-between, kind="stable")[:3] if between[i] >= min(0.05, between.max())]
         items = (f"{between[i]:.0%} of {explanation.names[i]}" for i in strongest)
-        yield fitted(f"Groups of {shortened(column, 30) or 'column 1'} explain ", items, ", ")
+        luck = f" ({chance:.0%} by chance)" if chance >= 0.05 else ""
+        yield fitted(f"Groups of {shortened(column, 24) or 'column 1'}{luck} explain ", items, ", ")
 
 
 def variance(explanation: Explanation, most: int | None = None) -> Iterator[RenderableType]:

@@ -46,7 +46,11 @@ def _scores(explanation: Explanation, axes: Axes) -> None:
     model, scatter = explanation.model, explanation.evidence.scatter
     pair = [0, model.k if model.recipe.method == "cca" else 1][: len(explanation.names)]
     labels = [f"{explanation.names[i]} ({percent(explanation.spectrum[i].ratio)} of the variance)" for i in pair]
-    axes.set(xlabel=labels[0], ylabel=labels[1] if len(pair) > 1 else "row" if scatter else "")
+    axes.set(
+        xlabel=labels[0], ylabel=labels[1] if len(pair) > 1 else "row (for a second score, use -k 2)" if scatter else ""
+    )
+    if len(pair) == 1:
+        axes.yaxis.set_major_locator(MaxNLocator(integer=True))
     axes.axvline(0, color=GREY, linewidth=0.6, zorder=0)
     axes.axhline(0, color=GREY, linewidth=0.6, zorder=0)
     reach = np.ones(2)
@@ -59,6 +63,11 @@ def _scores(explanation: Explanation, axes: Axes) -> None:
         )
         axes.set_title("Scores" if count == scatter.rows else f"Scores of {count:,} rows drawn from {scatter.rows:,}")
         _points(axes, points, scatter)
+        for name, point in zip(scatter.names, points.tolist(), strict=False):
+            axes.annotate(
+                shortened(name, 20), point, (0, 6), textcoords="offset points", ha="center", fontsize=8, weight="bold"
+            )
+        axes.margins(0.1 if scatter.names else 0.05)
         reach = 0.9 * np.quantile(np.abs(points), 0.99, axis=0)
     if len(pair) > 1 and model.kernel is None:
         _arrows(axes, explanation.correlations[pair].T, reach, model.columns)
@@ -119,7 +128,14 @@ def _arrows(axes: Axes, correlations: np.ndarray, reach: np.ndarray, columns: tu
         box = {"boxstyle": "round,pad=0.12", "facecolor": "white", "alpha": 0.75, "linewidth": 0}
         x, y = spot * reach
         axes.text(
-            x, y, shortened(columns[j], 22), ha="left" if tip[0] > 0 else "right", va="center", bbox=box, fontsize=8
+            x,
+            y,
+            shortened(columns[j], 22),
+            ha="left" if tip[0] > 0 else "right",
+            va="center",
+            bbox=box,
+            fontsize=8,
+            style="italic",
         )
         axes.update_datalim([(x + np.sign(x) * 0.42 * reach[0], y)])
     axes.autoscale_view()

@@ -1,5 +1,6 @@
 """The look that all terminal tables share. Every cell is plain text, never markup."""
 
+import io
 import os
 import sys
 from collections.abc import Iterable
@@ -16,13 +17,13 @@ def render(parts: Iterable[RenderableType]) -> str:
     """As standard output would show them; in a pipe, without colour and without wrapping."""
     terminal = sys.stdout.isatty()
     styled = terminal and not os.environ.get("NO_COLOR")
+    text = io.StringIO()
     console = Console(
-        markup=False, highlight=False, emoji=False, force_terminal=styled, width=None if terminal else 200
+        file=text, markup=False, highlight=False, emoji=False, force_terminal=styled, width=None if terminal else 200
     )
-    with console.capture() as capture:
-        for part in parts:
-            console.print(part)
-    return "".join(line.rstrip() + "\n" for line in capture.get().splitlines())
+    for part in parts:
+        console.print(part)
+    return "".join(line.rstrip() + "\n" for line in text.getvalue().splitlines())
 
 
 def table(first: str, *others: str) -> Table:

@@ -32,8 +32,8 @@ def column_kinds(head: Iterable[Cells], width: int, notation: Notation) -> list[
         if np.abs(counts - texts).min() > min(HEAD_ROWS - rows, rows * (HEAD_BYTES / size - 1)):
             break
     # Digits that a float would spoil, with leading zeros or too many to hold, are codes.
-    tests = [np.full(width, rows == 0), texts > counts, counts == 0, fractions, (zeros | ~short) & ~lettered]
-    return np.select(tests, ["numbers", "text", "empty", "numbers", "codes"], "integers").tolist()
+    tests = [texts > counts, counts == 0, fractions, (zeros | ~short) & ~lettered]
+    return np.select(tests, ["text", "empty", "numbers", "codes"], "integers").tolist() if rows else []
 
 
 def marked_cells(head: Iterable[Cells], notation: Notation) -> dict[int, Collection[str]]:

@@ -41,13 +41,13 @@ class FrameTable:
                 if length := typed.vector_length(head):
                     lengths[column] = length
                 else:
-                    kinds[column] = "nested"
+                    kinds[column] = "uneven lists"
             elif self.frame.dtypes.iloc[column].name in ("str", "object") and kinds[column] == "text":
                 # pandas leaves a column of numbers as text if one cell is not a number.
                 values = numbers.read_strings(head, self.notation)
                 if 2 * (values == numbers.TEXT).sum() + np.isnan(values).sum() <= len(values):
                     kinds[column] = self._numeric_text(head, values)
-        return Profile(kinds, lengths)
+        return Profile(kinds if len(self.frame) else [], lengths)
 
     @staticmethod
     def _numeric_text(head: pa.Array, values: np.ndarray) -> Kind:

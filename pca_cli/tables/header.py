@@ -3,10 +3,10 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
-import numpy as np
-
+from pca_cli.tables.numeric_names import are_names
 from pca_cli.tables.reading import Reading
 
 BODY_ROWS = 20
@@ -25,6 +25,7 @@ class Line:
     cells: list[str]
     kinds: str
     comment: bool
+    quoted: bool  # its first field is
 
     @property
     def numbers(self) -> int:
@@ -64,9 +65,7 @@ def find_top(lines: Sequence[Line], reading: Reading, expected: Collection[str])
     if verdict is None:
         verdict = shape.is_header(above[lead], expected)
     if verdict and (header is None or lead > header):
-        return Top(
-            lead, lead + 1, [line for line in shape.body if line is not above[lead]], shape.lacks_a_name(above[lead])
-        )
+        return _below(lead, above, shape)
     if header is not None:
         return _below(header, above, shape)
     first = lead
@@ -101,12 +100,20 @@ class _Shape:
         return line.filled <= self.count and line.count >= self.filled
 
     def lacks_a_name(self, line: Line) -> bool:
-        if self.fits(line) or line.count != self.count - 1:
-            return False
+        """Whether it could be R's header, which has no name for the column of row names."""
+        return line.count == self.count - 1 and not self.fits(line) and self._has_row_names
+
+    @cached_property
+    def _has_row_names(self) -> bool:
+        """Otherwise every row simply has a field too many."""
         labels = [row.cells[0] for row in self.body]
-        if 0 not in self.numeric:
+        if len(set(labels)) < len(labels):
+            return False
+        if all(row.quoted for row in self.body) or (0 not in self.numeric and len(labels) > 1):
             return True
-        return self.count > 2 and len(set(labels)) == len(labels) and all(map(str.isdecimal, labels))
+        if self.count < 3 or len(labels) < 3 or not all(map(str.isdecimal, labels)):
+            return False
+        return len(labels) > 9 or sorted(labels, key=int) == labels
 
     def over_numbers(self, line: Line) -> list[tuple[str, str]]:
         """The line's cells above the columns of numbers, each with its kind."""
@@ -141,40 +148,9 @@ class _Shape:
             if 0 not in self.numeric or labels == [str(i) for i in range(len(labels))]:
                 return True  # the corner above row labels
         columns = [j for j, (_, kind) in zip(self.numeric[-len(cells) :], cells, strict=False) if kind == "n"]
-        below = np.array([[_value(row.cells[j]) for j in columns] for row in rest]).reshape(len(rest), len(columns))
-        verdict = _are_names(np.array([_value(cell) for cell in numbers]), below)
+        labelled = bool(line.cells[0]) and 0 not in self.numeric
+        verdict = are_names(numbers, [[row.cells[j] for j in columns] for row in rest], labelled)
         return (verdict is not False or None) if has_text else verdict
-
-
-def _are_names(first: np.ndarray, below: np.ndarray) -> bool | None:
-    """Whether a row (m,) of numbers names the columns of `below` (n, m): 0, 1, 2; years; wavelengths."""
-    m, steps = len(first), np.diff(first)
-    if m < 2 or np.isnan(first).any():
-        return False
-    integers, known = bool((first % 1 == 0).all()), below[~np.isnan(below)]
-    unlike = integers and known.size > 0 and np.mean(known % 1 != 0) > 0.8
-    high, low = np.fmax.reduce(below, initial=-np.inf), np.fmin.reduce(below, initial=np.inf)
-    apart = len(below) > 2 and np.mean((first - high > high - low) | (low - first > high - low)) > 0.5
-    years = integers and 1800 <= first.min() <= first.max() <= 2200
-    if (first == np.arange(m)).all() and (m > 2 or unlike):
-        return True
-    if years and (apart or unlike or (known.size and np.mean((known < 1800) | (known > 2200)) > 0.8)):
-        return True
-    if (steps > 0).all() or (steps < 0).all():
-        # Order means nothing if the rows below have it too, and little if the row is short.
-        alone = len(below) > 0 and np.mean((np.diff(below) * steps > 0).all(axis=1)) < 0.5
-        regular = m > 3 and np.ptp(steps) <= 0.01 * abs(steps[0])
-        signs = sum(map(bool, (apart, unlike, regular, alone and m > 4, alone and m > 11, years)))
-        return True if signs > 1 else None if (apart or unlike) and m > 2 else False
-    return None if integers and len(set(first)) == m > 3 and (apart or (unlike and m > 7)) else False
-
-
-def _value(cell: str) -> float:
-    try:
-        value = float(cell.replace(",", "."))
-    except ValueError:
-        return np.nan
-    return value if abs(value) < 1e300 else np.nan
 
 
 def _text_header(above: list[Line], shape: _Shape) -> int | None:
@@ -197,22 +173,38 @@ def _text_header(above: list[Line], shape: _Shape) -> int | None:
 
 
 def _below(header: int, above: list[Line], shape: _Shape) -> Top:
-    first, units = header + 1, False
-    if first < len(above) and not above[first].comment and shape.fits(above[first]):
-        cells = [(cell, kind) for cell, kind in shape.over_numbers(above[first]) if kind != "-"]
-        is_text = all(kind == "t" for _, kind in cells)
-        units = is_text and 2 * sum(bool(_UNIT.fullmatch(cell)) for cell, _ in cells) >= max(len(cells), 1)
-        labels = [cell for j, cell in enumerate(above[first].cells) if j not in shape.numeric]
-        units |= set(above[first].cells) <= {"", "-"} and bool(labels)  # dashes, for columns without a unit
-    first += units
+    units = header + 1 < len(above) and _is_units(above[header + 1], shape)
+    first = header + 1 + units
     while first < len(above) and above[first].comment:
         first += 1
     body = [line for line in shape.body if line is not above[header]]
     return Top(header, first, body, shape.lacks_a_name(above[header]), units)
 
 
+def _is_units(line: Line, shape: _Shape) -> bool:
+    """A row of data with words for numbers differs in having a label."""
+    labels = [cell for j, cell in enumerate(line.cells) if j not in shape.numeric]
+    if line.comment or line.numbers or not shape.fits(line):
+        return False
+    if not all(cell in ("", "-") or _UNIT.fullmatch(cell) for cell in labels):
+        return False
+    words = [cell for cell, kind in shape.over_numbers(line) if kind == "t"]
+    if not words:  # dashes, for columns without a unit
+        return bool(labels) and set(line.cells) <= {"", "-"}
+    return 2 * sum(bool(_UNIT.fullmatch(word)) for word in words) >= len(words)
+
+
 def _is_title(line: Line, following: Line, shape: _Shape) -> bool:
-    if line.comment or (line.filled == 1 and line.kinds[0] == "t" and shape.count > 1):
+    """For a line above a table with no header. In doubt it is not, so that no row of data is passed over."""
+    if line.comment:
         return True
-    set_off = following.record > line.record + 1
-    return set_off and line.numbers <= line.kinds.count("t") and not shape.fits(line)
+    if following.record > line.record + 1 and not shape.fits(line):
+        return line.numbers <= line.kinds.count("t")
+    if line.filled > 1 or shape.count == 1 or not any(map(str.isalpha, line.cells[0])):
+        return False
+    if shape.fits(line):
+        return 0 in shape.numeric
+    # One word above 1,5 and 2,25 may be the name of a single column with decimal commas.
+    return not (
+        shape.count == 2 and " " not in line.cells[0] and all("".join(row.cells).isdecimal() for row in shape.body)
+    )

@@ -66,6 +66,7 @@ class _Lines(Sequence[Line]):
 
     def __init__(self, found: records.Records, dialect: Dialect, notation: Notation) -> None:
         self.found, self.dialect, self.notation = found, dialect, notation
+        self.text = found.cells.data
         self.records = np.flatnonzero(found.filled)[:TOP_LINES].tolist()
         self.seen: dict[int, Line] = {}
 
@@ -84,7 +85,10 @@ class _Lines(Sequence[Line]):
             cells = cells[lone : lone + TOP_CELLS] or [""]
             kinds = "".join(map(self.notation.kind, cells))
             comment = marked or (cells[0].startswith("#") and kinds[0] == "t" and "n" not in kinds)
-            self.seen[record] = Line(record, count - lone, int(self.found.filled[record]) - lone, cells, kinds, comment)
+            quoted = self.text.startswith(b'"', self.found.start(record))
+            self.seen[record] = Line(
+                record, count - lone, int(self.found.filled[record]) - lone, cells, kinds, comment, quoted
+            )
         return self.seen[record]
 
 
@@ -148,18 +152,12 @@ class _Guess:
         if lengths.max() > LONGEST_ROW:
             raise too_long(f"{name}, line {skipped + found.lines[lengths.argmax()] + 1}")
         columns, remarks = distinct(self._names(width))
-        raw_header = b"" if header is None else self.text[found.start(header.record) : found.stops[header.record]]
-        # Among small integers, a row such as 0,1,2,3 can be data as well.
-        numeric = (
-            header and header.numbers and not all(c.isdecimal() and len(c) < 3 for c in top.body[-1].cells[1:])
-            if top.body
-            else False
-        )
         facts = {
             "no header": header is None,
             f"{counted(len(self.titles), 'line')} above the table skipped": self.titles,
             "the numbers in the first row are column names": header is not None
             and header.numbers > header.kinds.count("t"),
+            "the header is one name short, so column 1 holds row names": top.row_names,
             "a row of units skipped": top.units,
         }
         return Layout(
@@ -170,9 +168,18 @@ class _Guess:
             line=line,
             row_bytes=float(lengths[self.rows].mean()) if self.rows else float(width),
             sample=[row.cells for row in top.body],
-            header_line=raw_header.strip() if numeric else b"",
+            header_line=self._numeric_header(),
             remarks=[fact for fact, holds in facts.items() if holds] + remarks,
         )
+
+    def _numeric_header(self) -> bytes:
+        """Nothing among small integers, where a row such as 0,1,2,3 can be data as well."""
+        found, header, body = self.lines.found, self.header, self.top.body
+        if not (header and header.numbers and body) or all(
+            cell.isdecimal() and len(cell) < 3 for cell in body[-1].cells[1:]
+        ):
+            return b""
+        return self.text[found.start(header.record) : found.stops[header.record]].strip()
 
     def _names(self, width: int) -> list[str]:
         if self.header is None:
@@ -202,7 +209,8 @@ def _best_guess(text: bytes, name: str, reading: Reading, expected: Collection[s
 
 
 def _guesses(text: bytes, name: str, reading: Reading, expected: Collection[str]) -> Iterator[_Guess]:
-    delimiters = [mark for mark in DELIMITERS if mark.encode() in text] or [","]
+    possible = [mark for mark in DELIMITERS if mark != reading.decimal or b'"' in text]
+    delimiters = [mark for mark in possible if mark.encode() in text] or possible[-1:]
     if b" " in text or b"\t" in text:
         delimiters.append(WHITESPACE)
     if len(text) > MOST_COLUMNS:  # refuse before the cells take up memory

@@ -30,7 +30,9 @@ NUMBER = rf"^(?:{_BEFORE}{_DIGITS}{_AFTER}|{_MONEY}{_GAP}{_SIGN}{_DIGITS}|{_DEBT
 _BARE = r"^[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?$"
 _UNDECIDED = r"^[^0-9.]*[0-9]{1,3},[0-9]{3}[^0-9.,]*$"
 # With the other decimal mark, or in brackets, which may mean a loss, an error or a footnote.
-_NUMBER_LIKE = rf"^(?:{_BEFORE}[0-9]*(?:[., ][0-9]{{3}})*,[0-9]+(?:[eE][-+]?[0-9]+)?{_AFTER}|\({_DIGITS}%?\))$"
+_OTHER_MARK = rf"{_BEFORE}[0-9]*(?:[., ][0-9]{{3}})*,[0-9]+(?:[eE][-+]?[0-9]+)?{_AFTER}"
+_PASTED = rf"[\[({{]+ *{_SIGN}{_DIGITS}|{_SIGN}{_DIGITS} *[\])}};,]+"  # from a matrix in some program's syntax
+_NUMBER_LIKE = rf"^(?:{_OTHER_MARK}|\({_DIGITS}%?\)|{_PASTED})$"
 _SWAP = str.maketrans(".,", ",.")
 _with_point = re.compile(NUMBER).match
 

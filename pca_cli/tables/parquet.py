@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import IO, Self
+from typing import IO, Any, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pca_cli.core.errors import failing_as
-from pca_cli.tables import stripes, typed
+from pca_cli.tables import arrays, stripes, typed
 from pca_cli.tables.numbers import Notation
 from pca_cli.tables.source import Source
 from pca_cli.tables.table import HEAD_BYTES, HEAD_ROWS, Block, Profile, Roles, check_width, distinct, late_number
@@ -30,6 +30,7 @@ class ParquetTable:
     remarks: Sequence[str]
     groups: range
     in_stripes: bool
+    counter: range | None  # a last column that is stored only as a range
     repeatable = True
 
     @classmethod
@@ -43,16 +44,17 @@ class ParquetTable:
             schema = reader.schema_arrow
             check_width(source.name, len(schema))
             in_stripes = not claim(stripes.page_memory(reader.metadata))
-        return cls(
-            source, file, reader.metadata, schema, *distinct(schema.names), range(reader.num_row_groups), in_stripes
-        )
+            name, counter = _range_index(schema, reader.metadata.num_rows)
+        columns, remarks = distinct(schema.names if counter is None else [*schema.names, name])
+        groups = range(reader.num_row_groups)
+        return cls(source, file, reader.metadata, schema, columns, remarks, groups, in_stripes, counter)
 
     @property
     def name(self) -> str:
         return self.source.name
 
     def type_of(self, column: int) -> pa.DataType:
-        return self._types[column]
+        return self._types[column] if column < len(self.schema) else pa.int64()
 
     def place(self, number: int) -> str:
         return f"{self.name}, row {number}"
@@ -75,22 +77,27 @@ class ParquetTable:
                 lengths[column] = length
         for column in unsure:
             if kinds[column] == "vector" and column not in lengths:
-                kinds[column] = "nested"
-        with _failing(self.source):
-            index = json.loads((self.schema.metadata or {}).get(b"pandas", "{}")).get("index_columns", [])
-        names = zip(self.schema.names, kinds, strict=True)
-        return Profile(["index" if name in index else kind for name, kind in names], lengths)
+                kinds[column] = "uneven lists"
+        index = _pandas_index(self.schema)
+        kinds = ["index" if name in index else kind for name, kind in zip(self.schema.names, kinds, strict=True)]
+        if self.counter is not None:
+            kinds.append("index")
+        return Profile(kinds if self.metadata.num_rows else [], lengths)
 
     def tasks(self, roles: Roles) -> Iterator[Callable[[], Block]]:
         wanted = sorted({*roles.measured.tolist(), *roles.carried, *roles.watched})
         width = len(wanted) + sum(roles.lengths.values())
         # Arrow pays for each column of each batch, so wide tables get more cells at a time.
         cells = self.source.reading.block_cells * (1 if len(wanted) < 500 else 6 if self.in_stripes else 10) // 2
-        types = {self._types[column] for column in roles.measured}
+        types = {self.type_of(column) for column in roles.measured}
         plan = _Plan(roles, {column: i for i, column in enumerate(wanted)}, len(types) == 1 and types <= _PRIMITIVE)
         row = 1 + sum(self.metadata.row_group(group).num_rows for group in range(self.groups.start))
         limit = self.source.reading.rows
-        for batch in self._batches(wanted, max(1, cells // width)):
+        stored = [column for column in wanted if column < len(self.schema)]
+        for batch in self._batches(stored, max(1, cells // width)):
+            if self.counter is not None and len(stored) < len(wanted):
+                labels = np.array(self.counter[row - 1 : row - 1 + len(batch)], np.int64)
+                batch = batch.append_column(self.columns[-1], arrays.from_numpy(labels))
             yield partial(self._convert, batch[: None if limit is None else limit + 1 - row], plan, row)
             row += len(batch)
             if limit is not None and row > limit:
@@ -178,6 +185,21 @@ class _Plan:
 
 
 _PRIMITIVE = {pa.float64(), pa.float32(), pa.int64(), pa.int32(), pa.int16(), pa.int8(), pa.uint8()}
+
+
+def _pandas_index(schema: pa.Schema) -> list[Any]:
+    """The names of the columns that hold a pandas index, or the description of a range."""
+    return json.loads((schema.metadata or {}).get(b"pandas", "{}")).get("index_columns", [])
+
+
+def _range_index(schema: pa.Schema, rows: int) -> tuple[str, range | None]:
+    """pandas stores evenly spaced labels, such as ids from 1, as a range. Its default 0, 1, 2 says nothing."""
+    for index in _pandas_index(schema):
+        if isinstance(index, dict):
+            name, labels = index["name"], range(index["start"], index["stop"], index["step"])
+            if len(labels) == rows and (name is not None or labels != range(rows)):
+                return "index" if name is None else str(name), labels
+    return "", None
 
 
 def _failing(source: Source) -> AbstractContextManager[None]:

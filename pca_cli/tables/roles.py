@@ -17,6 +17,7 @@ _IDENTIFIER = re.compile(
     r"(.* )?(id|ids|uid|uuid|label|labels)|id .*"
     r"|(row |sample |record )?(index|idx|obs|class|target)|(class|target) (code|index)"
     r"|(user|customer|client|patient|subject|sample|row|record|item|product|order|gene|person|student|movie)id"
+    r"|entrez( ?gene)?( ?id)?|gene|probe"
     r"|row ?(names?|num|number|no)?|observation"
 )
 _ITEM = re.compile(r"(.*)\[(0|[1-9][0-9]*)\]", re.S)
@@ -35,8 +36,12 @@ class Selection:
         return [name for name, reason in self.reasons if reason == "empty"]
 
 
-def choose(table: Table, recipe: Recipe) -> Selection:
-    columns, profile = table.columns, table.profile()
+def choose(tables: Sequence[Table], recipe: Recipe) -> Selection:
+    """By the first table that has rows."""
+    for table in tables:
+        if (profile := table.profile()).kinds:
+            break
+    columns = table.columns
     excluded, against = select(recipe.exclude, columns, "-x"), select(recipe.against, columns, "--against")
     if recipe.columns:
         chosen = select(recipe.columns, columns, "-c")

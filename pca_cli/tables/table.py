@@ -14,12 +14,14 @@ from pca_cli.tables.totals import Ledger
 HEAD_ROWS, HEAD_BYTES = 10_000, 16 << 20  # so much of the first table fixes the roles
 MOST_COLUMNS = 2_000_000
 
-Kind = Literal["integers", "numbers", "vector", "text", "dates", "booleans", "codes", "index", "empty", "nested"]
+Kind = Literal[
+    "integers", "numbers", "vector", "text", "dates", "booleans", "codes", "index", "empty", "nested", "uneven lists"
+]
 
 
 @dataclass(frozen=True)
 class Profile:
-    """What each column holds, and the lengths of the vector columns by position."""
+    """What each column holds, and the lengths of the vector columns by position. No `kinds` if no rows."""
 
     kinds: Sequence[Kind]
     lengths: dict[int, int] = field(default_factory=dict)

@@ -24,6 +24,12 @@ class Edge:
     values: np.ndarray
     ordinary: bool
 
+    def stands_out(self, first: "Edge") -> bool:
+        """Whether its label suggests a total, if only by being absent."""
+        return (
+            bool(TOTAL.fullmatch(self.label)) or self.label.lower() == "all" or (not self.label and bool(first.label))
+        )
+
 
 @dataclass(frozen=True)
 class Ledger:
@@ -58,13 +64,13 @@ class Ledger:
         for count, edge in enumerate(self.last, self.count - len(self.last)):
             named = TOTAL.fullmatch(edge.label) and not edge.ordinary
             averaged = AVERAGE.fullmatch(edge.label) and count and _agree(edge.values, above / count, 0.01)
-            if count > 1 and (named or averaged or _adds_up(edge, above, count)):
+            if count > 1 and (named or averaged or _adds_up(edge, above, count, edge.stands_out(self.first))):
                 raise PcaError(
                     f"{place(edge.line)} looks like a totals row, not data.",
                     f"Leave it out with --rows {count}, or keep it with --rows {self.count}.",
                 )
             above = above + edge.values
-        if _adds_up(self.first, self.sums - self.first.values, self.count - 1):
+        if _adds_up(self.first, self.sums - self.first.values, self.count - 1, self.first.stands_out(self.first)):
             raise PcaError(
                 f"{place(self.first.line)} looks like a totals row: it is the sum of the rows below.",
                 f"Delete it, or keep it with --rows {self.count}.",
@@ -78,9 +84,9 @@ def _is_common(label: str, labels: Callable[[slice], list[str]]) -> bool:
     return nearby.count(label) >= max(3, len(nearby) / 5)
 
 
-def _adds_up(edge: Edge, sums: np.ndarray, count: int) -> bool:
+def _adds_up(edge: Edge, sums: np.ndarray, count: int, labelled: bool) -> bool:
     """Among a few small numbers a row can be the sum by chance, so a few rows need a label as well."""
-    if TOTAL.fullmatch(edge.label):
+    if labelled:
         return count > 1 and _agree(edge.values, sums, 1e-3)
     return count >= 5 and int((np.abs(edge.values) > 1).sum()) >= 2 and _agree(edge.values, sums, 1e-4)
 

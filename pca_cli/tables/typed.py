@@ -1,5 +1,6 @@
 """Arrow's typed columns as measurements, for Parquet files and data frames."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -38,9 +39,12 @@ _TESTS: dict[Kind, Callable[[pa.DataType], bool]] = {
 
 
 def vector_length(column: pa.Array) -> int | None:
-    """The length of all the lists that are not null, if they have one."""
-    lengths = pc.unique(pc.list_value_length(column).drop_null()).to_pylist()
-    return lengths[0] if len(lengths) == 1 and lengths[0] else None
+    """The length of the lists, if they have one. A few of another length are faults, to be named when read."""
+    lengths = Counter(pc.list_value_length(column).drop_null().to_pylist())
+    for length, count in lengths.most_common(1):
+        if count == lengths.total() or (length > 1 and count >= 0.75 * lengths.total()):
+            return length or None
+    return None
 
 
 @dataclass(frozen=True)
@@ -71,6 +75,8 @@ class Converter:
             if floats.null_count:
                 values = np.where(arrays.to_numpy(floats.is_valid(), bool), values, np.nan)
             return self.blanked(values)
+        if kind == "vector":
+            raise PcaError(f"{self.place(0)}, column {quoted(name)}: from here on, its lists differ in length.")
         if column.type not in (pa.string(), pa.large_string(), pa.string_view()):
             raise PcaError(f"{self.place(0)}, column {quoted(name)}: its type, {column.type}, is not a number.")
         values = numbers.read_strings(column, self.notation)

@@ -112,3 +112,10 @@ def test_heavy_libraries_are_imported_only_when_needed(pca, line, unwanted):
     assert done.returncode == 0
     assert "typer" in imported
     assert not imported & unwanted
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_a_report_that_cannot_be_written(pca):
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([*pca.command, "explain", WINE, "-q"], stdout=full, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (1, b"error: cannot write standard output: No space left on device.\n")

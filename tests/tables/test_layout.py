@@ -112,6 +112,16 @@ REFUSED = {
     "1,234 throughout": ("a;b\n1,234;5,678\n2,500;3,125\n7,250;1,000\n", '"1,234" has two readings', "--decimal"),
     "987 and 1.234": ("a;b\n987;5\n1.234;3\n2.500;1\n", "1.234 has two readings", "--decimal"),
     "a comma among points": (CLEAN + 'r30,"1,5",2,3\n', "line 32", "decimal point"),
+    "a field too many throughout": ("x,y\n1,2,9\n3,1,9\n", "line 2: 3 fields where the table has 2"),
+    "names or marks": ("student,1,2\nAnn,70,80\nBob,60,85\nCy,75,71\n", "--header or --no-header"),
+    "names or distances": ("0 1 2\n1 0 3\n2 3 0\n", "--header or --no-header"),
+    "years or amounts": ("Ann,2000,2010\nBob,1500,3100\nCy,900,1200\n", "--header or --no-header"),
+    "a mistyped first row": ("170 60\n180,80\n175,71\n160,55\n", "line 1: 2 fields where the table has 1"),
+    "one column or two": ("x\n1,500\n2,250\n3,750\n", "line 2: 2 fields where the table has 1"),
+    "a short table's totals": ("n,x,y\nA,11,23\nB,35,41\nC,52,97\n,98,161\n", "totals row"),
+    "a pasted matrix": ("[[1, 2, 4],\n [3, 4, 1],\n [5, 7, 3]]\n", "line"),
+    "a pasted matrix with row ends": ("1 2 4;\n3 4 1;\n5 7 3\n", "line"),
+    "words that look like units": (HEADER + "Ann,(ill),(ill),(ill)\n" + BODY, "line 2", '"(ill)"'),
     "a bad cell with no header": ("1.5,oops,2.5\n" + "1.25,2.5,3.5\n2.5,1.5,1.5\n" * 9, "--header or --no-header"),
 }
 
@@ -211,3 +221,13 @@ def test_an_endless_row_is_refused(pca, start):
 
 def test_too_many_columns_are_refused(pca):
     pca.fails(f"explain {write('a.csv', (b'1,' * 2_000_000 + b'1' + bytes([10])) * 2)}", "2,000,000 columns")
+
+
+def test_a_first_row_with_only_its_label_is_no_title(pca):
+    write("a.csv", "Ann,,\nBob,180,80\nCy,175,71\nDi,160,62\n")
+    assert pca.frame("transform a.csv -k 1").V1.tolist() == ["Ann", "Bob", "Cy", "Di"]
+
+
+def test_one_column_with_decimal_commas(pca):
+    write("a.csv", "x\n1,5\n2,25\n3,75\n")
+    assert pca.json("explain a.csv --decimal ,")["total_variance"] == pytest.approx(np.var([1.5, 2.25, 3.75], ddof=1))

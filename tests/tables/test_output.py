@@ -93,7 +93,7 @@ def test_a_replaced_file_keeps_its_mode_and_its_link(pca, scratch):
 
 def test_a_fifo_is_written_directly(pca):
     os.mkfifo("fifo")
-    with subprocess.Popen(["cat", "fifo"], stdout=subprocess.PIPE) as reader:
+    with open(os.open("fifo", os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
         pca(f"transform {save(correlated(9, 2), 'a.csv')} -k 1 -o fifo")
-        assert reader.stdout.read().count(b"\n") == 10
+        assert reader.read().count(b"\n") == 10
     assert stat.S_ISFIFO(os.stat("fifo").st_mode)

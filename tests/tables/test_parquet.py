@@ -82,3 +82,7 @@ def test_reading_in_stripes_changes_nothing(pca, monkeypatch, any_blocks):
     expected = pca.frame("transform a.parquet -k 2")
     monkeypatch.setattr(stripes, "page_memory", lambda metadata: 6 * stripes.STRIPE_BYTES // 2)
     pd.testing.assert_frame_equal(pca.frame("transform a.parquet -k 2 --memory 10MB"), expected, rtol=1e-12)
+
+
+def test_one_vector_of_the_wrong_length_is_named(pca):
+    pca.fails(f"explain {store(w=np.arange(7.5, 14), v=[*VALUES.tolist(), [1, 2]])}", "row 7", "2 numbers, not 5")

@@ -83,3 +83,15 @@ def test_a_list_that_matches_nothing_gives_names(spec):
 
 def test_names_are_folded_only_where_that_leaves_no_doubt():
     assert locate(["É", "a", "A", "Bb"], ["A", "e\u0301 ", "a", "bb", "BB"]) == [1, 2, 0, None]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_first_table_without_rows_fixes_no_roles(pca, suffix):
+    table = frame(correlated(9, 2)).assign(id=np.arange(9), name="a")
+    report = pca.json(f"explain {save(table[:0], f'a.{suffix}')} {save(table, 'b.csv')}")
+    assert (report["columns"], report["carried"]) == (["x0", "x1"], ["id", "name"])
+
+
+def test_an_index_that_pandas_stores_as_a_range_is_carried(pca, any_blocks):
+    frame(correlated(9, 2)).set_axis(pd.RangeIndex(100, 118, 2, name="key")).to_parquet("a.parquet")
+    assert pca.frame("transform a.parquet -k 1").key.tolist() == list(range(100, 118, 2))

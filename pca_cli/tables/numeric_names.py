@@ -1,0 +1,52 @@
+"""Telling numbers that name columns (0, 1, 2; years; wavelengths) from a first row of measurements."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+
+def are_names(cells: Sequence[str], rows: Sequence[Sequence[str]], labelled: bool) -> bool | None:
+    """Whether `cells` name the columns of `rows`; None if both readings are sensible.
+
+    `labelled` says that the row also has text, as a header has above a column of labels.
+    """
+    first = np.array([_value(cell) for cell in cells])
+    m, steps = len(first), np.diff(first)
+    if m < 2 or np.isnan(first).any():
+        return False
+    below = np.array([[_value(cell) for cell in row] for row in rows]).reshape(len(rows), m)
+    known = below[~np.isnan(below)]
+    high, low = np.fmax.reduce(below, initial=-np.inf), np.fmin.reduce(below, initial=np.inf)
+
+    integers = bool((first % 1 == 0).all())
+    unlike = integers and _mostly(known % 1 != 0)  # whole numbers above fractions
+    apart = len(below) > 2 and np.mean(np.maximum(first - high, low - first) > high - low) > 0.5
+    strange = bool(unlike or apart)
+    counting = integers and bool((steps == 1).all())
+    years = integers and 1800 <= first.min() <= first.max() <= 2200
+
+    if counting and first[0] == 0:  # pandas' default names
+        return True if strange or m > 3 else None if m == 3 else False
+    if years and (strange or _mostly((known < 1800) | (known > 2200))):
+        return True if strange or counting or m > 2 else None
+    if (steps > 0).all() or (steps < 0).all():
+        # Order means nothing if the rows below have it too, and little if the row is short.
+        alone = len(below) > 0 and np.mean((np.diff(below) * steps > 0).all(axis=1)) < 0.5
+        even = m > 3 and np.ptp(steps) <= 0.01 * abs(steps[0])
+        if sum(map(bool, (apart, unlike, even, years, alone and m > 4, alone and m > 11))) > 1:
+            return True
+        return None if (strange and m > 2) or (counting and labelled and len(below) > 0) else False
+    identifiers = integers and len(set(first)) == m > 3
+    return None if identifiers and (apart or (unlike and m > 7)) else False
+
+
+def _mostly(flags: np.ndarray) -> bool:
+    return bool(flags.sum() > 0.8 * flags.size)
+
+
+def _value(cell: str) -> float:
+    try:
+        value = float(cell.replace(",", "."))
+    except ValueError:
+        return np.nan
+    return value if abs(value) < 1e300 else np.nan
