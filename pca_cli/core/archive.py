@@ -147,6 +147,7 @@ def _consistent(model: Model, lengths: dict[str, int]) -> bool:
         and lengths.get("b") == model.recipe.bins
         and lengths.get("b", 1) == lengths.get("e", 0) + 1
         and model.column_variance.any()
+        and (model.spectrum.any() or method == "cca")
         and model.components.any(axis=1).all()
         and model.column_covariances.any(axis=1).all() | (method == "kernel")
         and len(set(model.columns)) == lengths["m"]

@@ -82,10 +82,10 @@ class Runtime:
         return size <= min(self.resources.memory + ALLOWANCE, _physical_memory())
 
     def claim(self, size: int) -> bool:
-        """Set `size` bytes aside for a reader, unless that would leave too little for the rest."""
+        """Set `size` bytes aside for a reader, unless it would take over half the budget and must do with less."""
         beyond = size - ALLOWANCE // 3
-        if granted := beyond <= self.resources.memory // 2:
-            self.store.shrink(self.resources.memory - self._for_tasks - beyond)
+        granted = beyond <= self.resources.memory // 2
+        self.store.shrink(self.resources.memory - self._for_tasks - (beyond if granted else ALLOWANCE // 2))
         return granted
 
     def reserve(self, size: float, purpose: str) -> None:

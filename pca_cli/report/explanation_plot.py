@@ -65,7 +65,13 @@ def _scores(explanation: Explanation, axes: Axes) -> None:
         _points(axes, points, scatter)
         for name, point in zip(scatter.names, points.tolist(), strict=False):
             axes.annotate(
-                shortened(name, 20), point, (0, 6), textcoords="offset points", ha="center", fontsize=8, weight="bold"
+                shortened(name.rpartition("/")[2] if name.count("/") > 2 else name, 20),
+                point,
+                (0, 6),
+                textcoords="offset points",
+                ha="center",
+                fontsize=8,
+                weight="bold",
             )
         axes.margins(0.1 if scatter.names else 0.05)
         reach = 0.9 * np.quantile(np.abs(points), 0.99, axis=0)

@@ -124,7 +124,7 @@ class DelimitedTable:
             row = int(np.searchsorted(found.stops, again, side="right"))
             if chunk.data[found.start(row) : found.stops[row]].strip() == self.layout.header_line:
                 raise PcaError(f"{self.place(lines[row])} repeats the header.", _STACKED)
-        cells = records.interpreted(found, self.layout.dialect).cells
+        cells = records.interpreted(found, self.layout.dialect)
         if kept.all() and len(cells) == len(counts) * width:
             return replace(cells, spans=cells.spans.reshape(-1, width)), lines
         return cells[found.firsts[kept, None] + np.arange(width)], lines[kept]

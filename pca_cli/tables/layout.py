@@ -81,8 +81,8 @@ class _Lines(Sequence[Line]):
             if not self.found.plain:
                 cells = [cell.strip('" ') for cell in cells]
             marked = cells[0].startswith("# ") or (cells[0] == "#" and self.dialect.delimiter == WHITESPACE)
-            lone = marked and cells[0] == "#"
-            cells = cells[lone : lone + TOP_CELLS] or [""]
+            lone = marked and cells[0] == "#" and count > 1
+            cells = cells[lone : lone + TOP_CELLS]
             kinds = "".join(map(self.notation.kind, cells))
             comment = marked or (cells[0].startswith("#") and kinds[0] == "t" and "n" not in kinds)
             quoted = self.text.startswith(b'"', self.found.start(record))
@@ -188,7 +188,7 @@ class _Guess:
         alone = records.interpreted(
             records.scan(self.text[found.start(record) : found.stops[record]], dialect), dialect
         )
-        names = [name.strip() for name in alone.cells.text().to_pylist()[-self.header.count :]]
+        names = [name.strip() for name in alone.text().to_pylist()[-self.header.count :]]
         names[0] = names[0].removeprefix("# ")
         return ([""] * self.top.row_names + names)[:width]
 

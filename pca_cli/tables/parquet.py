@@ -88,7 +88,7 @@ class ParquetTable:
         wanted = sorted({*roles.measured.tolist(), *roles.carried, *roles.watched})
         width = len(wanted) + sum(roles.lengths.values())
         # Arrow pays for each column of each batch, so wide tables get more cells at a time.
-        cells = self.source.reading.block_cells * (1 if len(wanted) < 500 else 6 if self.in_stripes else 10) // 2
+        cells = self.source.reading.block_cells * (1 if len(wanted) < 500 else 3 if self.in_stripes else 5)
         types = {self.type_of(column) for column in roles.measured}
         plan = _Plan(roles, {column: i for i, column in enumerate(wanted)}, len(types) == 1 and types <= _PRIMITIVE)
         row = 1 + sum(self.metadata.row_group(group).num_rows for group in range(self.groups.start))
@@ -146,7 +146,7 @@ class ParquetTable:
 
         def read(groups: Sequence[int], chosen: Sequence[int]) -> Iterator[pa.RecordBatch]:
             wanted = [names[i] for i in chosen] if by_name and len(chosen) < len(names) else None
-            for batch in reader.iter_batches(rows, groups, wanted):
+            for batch in reader.iter_batches(rows, groups, wanted, use_threads=not self.in_stripes):
                 yield batch if batch.num_columns == len(chosen) else batch.select(chosen)
 
         with _failing(self.source):

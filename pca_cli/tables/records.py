@@ -2,7 +2,7 @@
 
 pandas pads short rows and cannot name a line, so the separators are counted here first. In a plain
 block, one that is quoted as RFC 4180 has it or not at all, that count already gives every cell.
-pandas reads the others.
+In any other, pandas reads the quoted cells.
 """
 
 import io
@@ -122,31 +122,36 @@ def scan(data: bytes, dialect: Dialect) -> Records:
     return Records(cells, counts, stops, lines, plain)
 
 
-def interpreted(records: Records, dialect: Dialect) -> Records:
-    """The records with their quoting undone."""
-    return records if records.plain else replace(records, cells=through_pandas(records.cells, dialect), plain=True)
+def interpreted(found: Records, dialect: Dialect) -> Cells:
+    """The cells with their quoting undone."""
+    cells = found.cells
+    if found.plain or not len(quoted := np.flatnonzero(cells.first_bytes() == QUOTE)):
+        return cells
+    texts = _through_pandas(cells[quoted].text(), dialect)
+    # No cell grows by losing its quotes, so each goes back where it was.
+    lengths, starts = arrays.to_numpy(pc.binary_length(texts), np.int32), cells.starts[quoted]
+    places = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
+    codes = cells.codes.copy()
+    codes[places] = np.frombuffer(arrays.joined_bytes(texts), np.uint8)
+    cells = Cells(codes.tobytes(), cells.spans.copy())
+    cells.ends[quoted] = starts + lengths
+    return cells
 
 
-def through_pandas(raw: Cells, dialect: Dialect) -> Cells:
-    """pandas' reading of cells that still have their quotes, as one column: it pays for each column."""
+def _through_pandas(raw: pa.Array, dialect: Dialect) -> pa.Array:
+    """As one column, since pandas pays for each column of each block."""
     import pandas as pd
 
-    def one_on_each_line(texts: pa.Array) -> bytes:
-        return arrays.joined_bytes(pc.binary_join_element_wise(texts, arrays.string(""), arrays.string("\n")))
-
+    lines = pc.binary_join_element_wise(raw, arrays.string(""), arrays.string("\n"))
     column = pd.read_csv(
-        io.BytesIO(b"cell\n" + one_on_each_line(raw.text())),
+        io.BytesIO(b"cell\n" + arrays.joined_bytes(lines)),
         sep=chr(dialect.separators[0]),
         lineterminator="\n",
         dtype=str,
         na_filter=False,
         skip_blank_lines=False,
     )["cell"]
-    texts = pa.chunked_array([pa.array(column)]).cast(pa.string()).combine_chunks()
-    lengths = arrays.to_numpy(pc.binary_length(texts), np.int32)
-    ends = np.cumsum(lengths + 1) - 1
-    spans = np.column_stack([ends - lengths, ends]).astype(np.int32)
-    return Cells(one_on_each_line(texts), spans.view(np.int64).reshape(len(raw)))
+    return arrays.strings(column.tolist())
 
 
 def _split_at_each(data: bytes, separators: np.ndarray, breaks: np.ndarray, dialect: Dialect) -> _Split:

@@ -30,6 +30,8 @@ def frame(rows, columns, style, seed=0):
         return pl.DataFrame({"id": np.arange(rows), "embedding": values.astype(np.float32)})
     made = pl.DataFrame(values, schema=[f"x{j}" for j in range(columns)]).fill_nan(None)
     number = pl.int_range(rows).cast(pl.String)
+    if style == "inches":
+        return made.select((number + '" pipe').alias("name"), pl.all())
     if style == "genes":
         return made.select(("gene" + number).alias("name"), pl.all())
     if style in ("text", "quoted"):
@@ -54,7 +56,7 @@ def write(path):
             float_precision=None if style == "digits17" else 6,
             separator={"comma": ";", "spaces": " "}.get(style, ","),
             decimal_comma=style == "comma",
-            quote_style="always" if style == "allquoted" else "necessary",
+            quote_style={"allquoted": "always", "inches": "never"}.get(style, "necessary"),
             null_value="NA",
         )
         if suffix == "csv.gz":

@@ -23,6 +23,7 @@ def read(source):
             frame = pl.read_parquet(source)
         else:
             options = {"null_values": "NA"} if "-gaps" in path else {}
+            options |= {"quote_char": None} if "-inches" in path else {}
             frame = pl.read_csv(source, separator=separator, decimal_comma=separator == ";", **options)
         if "embedding" in frame.columns:
             return frame.select("id"), frame["embedding"].to_numpy()

@@ -5,6 +5,7 @@ python tests/benchmarks/run.py [main|wide|methods|PART OF A NAME]... [--rounds N
 
 import argparse
 import json
+import os
 import shutil
 import statistics
 import subprocess
@@ -59,6 +60,7 @@ SUITES = {
         Workload("text columns", "800000x25-text.csv", "transform", k=3),
         Workload("quoted text", "800000x25-quoted.csv", "transform", k=3),
         Workload("every field quoted", "400000x70-allquoted.csv"),
+        Workload("stray quotes", "400000x70-inches.csv"),
         Workload("decimal commas", "400000x70-comma.csv"),
         Workload("spaces", "400000x70-spaces.csv"),
         Workload("gaps, dropped", "400000x70-gaps.csv", "drop"),
@@ -118,6 +120,7 @@ def measure(work, rounds, extras):
         arguments = [library, work.task, "-" if work.piped else path, str(work.k), FOLDER / work.output]
         return timed([sys.executable, HERE / "peer.py", *arguments], feed)
 
+    os.sync()  # or writing back a new input would slow the first runs
     libraries = ["polars", "pandas"] + ["pandas-arrow"] * (".csv" in work.file and work.arrow_reads_it)
     fastest = min(libraries, key=lambda library: peer(library).seconds)
     contenders = {"pca": lambda: timed(ours, feed), "peer": lambda: peer(fastest)}

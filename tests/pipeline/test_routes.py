@@ -156,11 +156,7 @@ def test_a_constant_column_stays_at_zero(pca, any_blocks, shape):
 
 @pytest.mark.parametrize(
     "values, words",
-    [
-        ([[1.5, 2.5]], "too few rows"),
-        ([[1.5, 2.5]] * 5, "constant"),
-        ([[1e200, 1], [-1e200, 2], [0, 4]], "too large"),
-    ],
+    [([[1.5, 2.5]], "too few rows"), ([[1.5, 2.5]] * 5, "constant"), ([[1e200, 1], [-1e200, 2], [0, 4]], "too large")],
 )
 def test_data_with_nothing_to_fit(pca, scratch, values, words):
     pca.fails(f"fit {save(values, 'a.csv')} -o m.npz", words)
@@ -172,3 +168,13 @@ def test_a_constant_share_is_constant_after_normalising(pca):
     path = save(np.column_stack([0.1 * size, 0.9 * size * split, 0.9 * size * (1 - split)]), "a.csv")
     report = pca.json(f"explain {path} --normalize total --scale -k all")
     assert (report["components"], axes(report)[0, 0]) == (1, 0)
+
+
+@pytest.mark.parametrize("shape", ["krylov tall", "krylov wide"])
+def test_krylov_with_scaling_gaps_and_a_constant_column(pca, small_krylov, shape):
+    values = table("plain", *SHAPES[shape])[0] + 0.1
+    values[:, 3], values[5, 0] = 7.5, np.nan
+    report = pca.json(f"explain {save(values, 'a.parquet')} --scale -k 3")
+    expected = svd(np.delete(np.delete(values, 5, axis=0), 3, axis=1), scale=True)
+    assert_allclose(variances(report), expected.variances[:3], rtol=1e-6)
+    assert_allclose(np.delete(axes(report), 3, axis=1), expected.axes[:3], atol=1e-6)

@@ -1,4 +1,4 @@
-"""Plain blocks are cut in place and converted by Arrow; pandas reads the rest. The two must agree."""
+"""Plain blocks are cut in place, and pandas reads the quoted cells of the rest. The two must agree."""
 
 import io
 
@@ -30,7 +30,7 @@ def test_both_readers_give_the_same_cells(delimiter):
     assert not loose.plain
     expected = ["007", "a,b" if delimiter == "," else "a b", "1.5", 'say "hi"', "two\r\nlines", "", "é", "NA", "-2e3"]
     assert plain.cells.text().to_pylist() == expected
-    assert records.interpreted(loose, Dialect(delimiter)).cells.text().to_pylist() == [*expected, '5"']
+    assert records.interpreted(loose, Dialect(delimiter)).text().to_pylist() == [*expected, '5"']
 
 
 @pytest.mark.parametrize("line", [3, 1002])
