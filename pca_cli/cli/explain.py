@@ -43,7 +43,8 @@ def explain(
         if model is not None and not inputs.tables:
             explanation = Explanation(model)
         else:
-            from pca_cli.pipeline.explain import Plotting, explain_tables
+            from pca_cli.pipeline.explain import explain_tables
+            from pca_cli.pipeline.survey import Plotting
 
             explanation = explain_tables(
                 inputs.tables, model, recipe, reading, Plotting(color) if plot else None, runtime

@@ -27,7 +27,7 @@ def fit(
     from pca_cli.core.diagnostics import Explanation
     from pca_cli.pipeline.fit import fit_tables
     from pca_cli.pipeline.inputs import Inputs
-    from pca_cli.pipeline.merge import refit
+    from pca_cli.pipeline.refit import refit
     from pca_cli.tables.output import check_model_path, save_model
 
     recipe, inputs = Recipe.of(**reducing, **measuring), Inputs.of(paths)

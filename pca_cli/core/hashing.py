@@ -24,7 +24,7 @@ def digest(rows: np.ndarray, keys: np.ndarray) -> int:
     folded = bits >> np.uint64(32)  # small integers differ only in their high bits
     folded ^= bits
     hashes = np.einsum("ij,j->i", folded, keys)
-    for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+    for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):  # SplitMix64's
         hashes ^= hashes >> np.uint64(31)
         hashes *= np.uint64(multiplier)
     return int((hashes ^ (hashes >> np.uint64(31))).sum())

@@ -47,6 +47,10 @@ class Moments:
         scatter += other.scatter
         return type(self)(count, self.origin, self.offset + step * (other.count / count), scatter)
 
+    def recentred(self) -> Self:
+        """With the origin at the mean. Until then it may be one of the rows, which a saved model must not hold."""
+        return type(self)(self.count, self.mean, (self.origin - self.mean) + self.offset, self.scatter)
+
     def reordered(self, order: Sequence[int]) -> Self:
         index = np.asarray(order)
         return type(self)(self.count, self.origin[index], self.offset[index], self.scatter[np.ix_(index, index)])

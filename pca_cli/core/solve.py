@@ -139,7 +139,7 @@ def from_moments(problem: Problem, moments: Moments, second_pass: SecondPass | N
         found, k = problem.decompose(covariance, second_pass)
         model = problem.model(found.values, problem.widened(found.vectors[:k]))
     m = len(model.columns)
-    return replace(model, moments=moments) if m <= DIRECT_LIMIT and m < moments.count else model
+    return replace(model, moments=moments.recentred()) if m <= DIRECT_LIMIT and m < moments.count else model
 
 
 def _canonical(problem: Problem, covariance: np.ndarray) -> Model:

@@ -80,14 +80,16 @@ def _outcomes(task: _Task, pairs: list[tuple[str, str]], folder: str, runtime: R
         with cluster.connect(runtime, [folder, *(path for path, _ in pairs)]) as session:
             absolute = [(os.path.abspath(path), os.path.abspath(output)) for path, output in pairs]
             yield from session.results(session.submit(partial(_run_on_worker, task), absolute))
-    elif all(
-        os.path.isfile(path) and os.path.getsize(path) < SMALL_FILE and not suffixes(path)[1] for path, _ in pairs
-    ):
+    elif all(_is_small(path) for path, _ in pairs):
         for outcome in runtime.map(task.run, pairs):
             runtime.listener.advance(outcome.rows)
             yield outcome
     else:
         yield from (task.run(pair, runtime) for pair in pairs)
+
+
+def _is_small(path: str) -> bool:
+    return os.path.isfile(path) and os.path.getsize(path) < SMALL_FILE and not suffixes(path)[1]
 
 
 def _run_on_worker(task: _Task, pair: tuple[str, str]) -> _Outcome:

@@ -140,10 +140,8 @@ class Dataset:
         reasons = dict(self.selection.reasons)
         sheet = [] if self._sheet is None else self._sheet.schema.names
         other = "not in the model" if self.request.columns is not None else "not in the first table"
-        if carried := [
-            (name, reasons.get(name, "annotation" if name in sheet else other)) for name in self.schema.names
-        ]:
+        carried = [(name, reasons.get(name, "annotation" if name in sheet else other)) for name in self.schema.names]
+        if carried:
             facts.append(f"carried {roles.describe(carried)}")
-        return "; ".join(
-            [*facts, *list(dict.fromkeys(remark for part in self.parts for remark in part.table.remarks))[:6]]
-        )
+        remarks = dict.fromkeys(remark for part in self.parts for remark in part.table.remarks)
+        return "; ".join([*facts, *list(remarks)[:6]])

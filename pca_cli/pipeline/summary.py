@@ -21,7 +21,7 @@ def summaries(blocks: Iterable[Block], width: int, recipe: Recipe, runtime: Runt
 
 def matrix_bytes(width: int, recipe: Recipe | None = None) -> int:
     """What it takes to sum and then decompose a matrix of this size."""
-    return (14 if recipe and recipe.missing == "mean" else 6) * 8 * width**2
+    return (14 if recipe and recipe.missing == "mean" else 5) * 8 * width**2
 
 
 def completed(summary: Summary) -> Moments:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 
 def bitmap(mask: np.ndarray | None) -> pa.Buffer | None:
@@ -43,13 +44,17 @@ def take(array: pa.Array, rows: np.ndarray) -> pa.Array:
     return array.take(from_numpy(rows))
 
 
-def joined_bytes(texts: pa.Array) -> bytes:
-    """All the strings of an array, end to end."""
+def joined(texts: pa.Array) -> memoryview:
+    """A view of all the strings of an array, end to end."""
     if not len(texts):
-        return b""
+        return memoryview(b"")
     _, offsets, data = texts.buffers()
     first, last = np.frombuffer(offsets, np.int32, texts.offset + len(texts) + 1)[[texts.offset, -1]]
-    return data[first:last].to_pybytes() if last > first else b""
+    return memoryview(data or b"")[first:last]
+
+
+def as_lines(texts: pa.Array) -> memoryview:
+    return joined(pc.binary_join_element_wise(texts, string(""), string("\n")))
 
 
 def lists(items: pa.Array, length: int) -> pa.Array:

@@ -105,9 +105,9 @@ class DelimitedTable:
         chunks.check_text(chunk.data, self.name, chunk.line)
         found = records.scan(chunk.data, self.layout.dialect)
         width, counts, lines = len(self.columns), found.counts, chunk.line + found.lines
-        kept = ~found.blank | (
-            self.source.reading.keep_empty_rows & (counts == width) & (np.diff(found.stops, prepend=0) > 1)
-        )
+        kept = ~found.blank
+        if self.source.reading.keep_empty_rows:
+            kept |= (counts == width) & (np.diff(found.stops, prepend=0) > len(b"\r\n") * (width == 1))
         misfits = kept & (counts != width)
         if misfits.any():
             misfits &= (counts < width) | (counts > width + self.layout.spare) | (found.filled > width)
@@ -149,10 +149,8 @@ class DelimitedTable:
     def _bad_cell(self, row: Cells, place: str, column: int, values: np.ndarray) -> PcaError:
         name, (text,), first = self.columns[column], row[column : column + 1].glimpse(), row[:4].glimpse()
         hint = ""
-        if self.notation.kind(text) == "n" and "," in (
-            text if self.notation.decimal != "," else text.replace(".", ",")
-        ):
-            mark = self.notation.decimal
+        mark = self.notation.decimal
+        if self.notation.kind(text) == "n" and ("." if mark == "," else ",") in text:
             problem = f"does not fit the decimal {'comma' if mark == ',' else 'point'} of this file"
             return PcaError(
                 f"{place}, column {quoted(name)}: {quoted(text)} {problem if mark else 'has two readings'}.",

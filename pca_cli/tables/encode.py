@@ -20,8 +20,7 @@ from pca_cli.tables import arrays
 ROW_GROUP_BYTES = 32 << 20
 
 # Each of these formats allows one stream after another, so blocks are compressed side by side.
-_COMPRESSORS: dict[str | None, Callable[[bytes], bytes]] = {
-    None: bytes,
+_COMPRESSORS: dict[str, Callable[[memoryview], bytes]] = {
     "gzip": partial(zlib.compress, level=1, wbits=31),
     "bz2": bz2.compress,
     "xz": partial(lzma.compress, preset=1),
@@ -46,7 +45,7 @@ class TextEncoder:
     precision: int | None
     compression: str | None
 
-    def encode(self, result: Result) -> bytes:
+    def encode(self, result: Result) -> bytes | memoryview:
         rows, width = result.matrix.shape
         valid = None if result.valid is None else np.repeat(result.valid, width)
         numbers = self._numbers(result.matrix.reshape(-1), valid)
@@ -54,7 +53,7 @@ class TextEncoder:
         after = [self._computed(column) for column in result.after]
         return self._lines([*map(self._cells, result.before), middle, *after]) if rows else b""
 
-    def write(self, file: IO[bytes], pieces: Iterable[bytes]) -> None:
+    def write(self, file: IO[bytes], pieces: Iterable[bytes | memoryview]) -> None:
         names = arrays.lists(self._cells(arrays.strings(self.names)), len(self.names))
         header = self._lines([pc.binary_join(names, arrays.string(self.delimiter))])
         for piece in pieces:  # the header waits for the first rows, so that an early error writes nothing
@@ -77,7 +76,7 @@ class TextEncoder:
     def _cells(self, column: pa.Array) -> pa.Array:
         """As text, with quotes only where they are needed."""
         texts, special = as_text(column), f'"\r\n{self.delimiter}'
-        data = arrays.joined_bytes(texts)
+        data = bytes(arrays.joined(texts))
         if not any(ord(mark) in data for mark in special):
             return texts
         quote = arrays.string('"')
@@ -85,12 +84,12 @@ class TextEncoder:
         wrapped = pc.binary_join_element_wise(quote, inner, quote, arrays.string(""))
         return pc.if_else(pc.match_substring_regex(texts, f"[{special}]"), wrapped, texts)
 
-    def _lines(self, parts: Sequence[pa.Array]) -> bytes:
+    def _lines(self, parts: Sequence[pa.Array]) -> bytes | memoryview:
         lines = parts[0] if len(parts) == 1 else pc.binary_join_element_wise(*parts, arrays.string(self.delimiter))
         if len(self.names) == 1:  # a blank line would not count as a row
             lines = pc.if_else(pc.equal(lines, arrays.string("")), arrays.string('""'), lines)
-        data = arrays.joined_bytes(pc.binary_join(arrays.lists(lines, len(lines)), arrays.string("\n"))) + b"\n"
-        return _COMPRESSORS[self.compression](data)
+        data = arrays.as_lines(lines)
+        return data if self.compression is None else _COMPRESSORS[self.compression](data)
 
 
 @dataclass(frozen=True)

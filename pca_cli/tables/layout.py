@@ -137,6 +137,12 @@ class _Guess:
     def texts(self) -> float:
         return float(np.mean([line.kinds.count("t") for line in self.top.body] or 0))
 
+    def beats(self, other: "_Guess") -> bool:
+        """A tie goes to the earlier delimiter, unless spaces turn more of the cells into numbers."""
+        if self.merit == other.merit:
+            return self.lines.dialect.delimiter == WHITESPACE and self.texts < other.texts
+        return self.merit > other.merit
+
     def layout(self, name: str, start: int, skipped: int) -> Layout:
         found, top, header, (width, most) = self.lines.found, self.top, self.header, self.widths
         check_width(name, width)
@@ -155,8 +161,7 @@ class _Guess:
         facts = {
             "no header": header is None,
             f"{counted(len(self.titles), 'line')} above the table skipped": self.titles,
-            "the numbers in the first row are column names": header is not None
-            and header.numbers > header.kinds.count("t"),
+            "the numbers in the first row are column names": header and header.numbers > header.kinds.count("t"),
             "the header is one name short, so column 1 holds row names": top.row_names,
             "a row of units skipped": top.units,
         }
@@ -175,9 +180,9 @@ class _Guess:
     def _numeric_header(self) -> bytes:
         """Nothing among small integers, where a row such as 0,1,2,3 can be data as well."""
         found, header, body = self.lines.found, self.header, self.top.body
-        if not (header and header.numbers and body) or all(
-            cell.isdecimal() and len(cell) < 3 for cell in body[-1].cells[1:]
-        ):
+        if not (header and header.numbers and body):
+            return b""
+        if all(cell.isdecimal() and len(cell) < 3 for cell in body[-1].cells[1:]):
             return b""
         return self.text[found.start(header.record) : found.stops[header.record]].strip()
 
@@ -196,13 +201,7 @@ class _Guess:
 def _best_guess(text: bytes, name: str, reading: Reading, expected: Collection[str]) -> _Guess | None:
     best = None
     for guess in _guesses(text, name, reading, expected):
-        # Spaces are so common in text that they must do strictly better.
-        if (
-            best is None
-            or guess.merit > best.merit
-            or (guess.lines.dialect.delimiter == WHITESPACE and guess.merit == best.merit and guess.texts < best.texts)
-        ):
-            best = guess
+        best = guess if best is None or guess.beats(best) else best
         if best.merit == (True, True, 0) and best.header is not None:
             break
     return best

@@ -132,7 +132,7 @@ def _dressed(texts: pa.Array, notation: Notation) -> np.ndarray:
         rest = np.flatnonzero(~good)
         values[places[rest]] = np.where(_matches(arrays.take(texts, rest), _NUMBER_LIKE), MISWRITTEN, TEXT)
     digits = arrays.take(texts, np.flatnonzero(good))
-    for mark in set(arrays.joined_bytes(digits).translate(None, b"0123456789.eE+-").decode()):
+    for mark in set(bytes(arrays.joined(digits)).translate(None, b"0123456789.eE+-").decode()):
         digits = pc.replace_substring(digits, mark, "-" if mark in "−–(" else "")
     values[places[good]] = arrays.to_numpy(digits.cast(pa.float64()), np.float64)
     if notation.decimal is None:

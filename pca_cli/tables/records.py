@@ -132,7 +132,7 @@ def interpreted(found: Records, dialect: Dialect) -> Cells:
     lengths, starts = arrays.to_numpy(pc.binary_length(texts), np.int32), cells.starts[quoted]
     places = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
     codes = cells.codes.copy()
-    codes[places] = np.frombuffer(arrays.joined_bytes(texts), np.uint8)
+    codes[places] = np.frombuffer(arrays.joined(texts), np.uint8)
     cells = Cells(codes.tobytes(), cells.spans.copy())
     cells.ends[quoted] = starts + lengths
     return cells
@@ -142,9 +142,8 @@ def _through_pandas(raw: pa.Array, dialect: Dialect) -> pa.Array:
     """As one column, since pandas pays for each column of each block."""
     import pandas as pd
 
-    lines = pc.binary_join_element_wise(raw, arrays.string(""), arrays.string("\n"))
     column = pd.read_csv(
-        io.BytesIO(b"cell\n" + arrays.joined_bytes(lines)),
+        io.BytesIO(b"cell\n" + arrays.as_lines(raw)),
         sep=chr(dialect.separators[0]),
         lineterminator="\n",
         dtype=str,

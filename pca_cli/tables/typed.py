@@ -62,7 +62,9 @@ class Converter:
             self.column(column, name)[:, None] if length is None else self._vectors(column, name, length)
             for column, name, length in zip(batch.columns, batch.schema.names, lengths, strict=True)
         ]
-        return parts[0] if len(parts) == 1 else np.concatenate([part.T for part in parts]).T
+        if len(parts) == 1:
+            return parts[0]
+        return np.concatenate([np.empty((0, len(batch))), *(part.T for part in parts)]).T
 
     def column(self, column: pa.Array, name: str) -> np.ndarray:
         if pa.types.is_dictionary(column.type):

@@ -138,8 +138,9 @@ def apply_saved(carried, values):
     saved, model = np.load(f"{output}.npz"), PCA(k)
     model.mean_, model.components_ = saved["mean"], saved["components"]
     model.explained_variance_ = saved["explained_variance"]
-    write(carried, model.inverse_transform(values) if task == "inverse" else model.transform(values))
-    return model.explained_variance_ / saved["total_variance"]
+    result = model.inverse_transform(values) if task == "inverse" else model.transform(values)
+    write(carried, result)
+    return result[0]
 
 
 carried, values = read(source)

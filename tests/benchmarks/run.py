@@ -109,6 +109,11 @@ def commands(work):
         "plot": [PCA, "explain", source, "--plot", output, *options],
         "python": [sys.executable, "-c", f"import pca_cli; pca_cli.fit({path!r}, components={work.k})"],
     }.get(work.task, [PCA, "fit", source, "-o", model, *options])
+    if work.task in ("apply", "inverse"):  # both sides have the same model, so compare what they write
+        timed(ours)
+        with open(output) as written:
+            written.readline()
+            figures = [float(cell) for cell in written.readline().split(",")]
     return path, ours, figures
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from oracle import ROOT, WINE, write
+from oracle import ROOT, WINE, correlated, save, write
 
 import pca_cli
 
@@ -65,3 +65,11 @@ def test_an_array_that_claims_more_than_the_file_holds(pca):
     with zipfile.ZipFile("bad.npz", "w") as archive:
         archive.writestr("mean.npy", header.getvalue())
     pca.fails("explain bad.npz", "claims more")
+
+
+@pytest.mark.parametrize("flags", ["", "--missing mean"])
+def test_a_model_holds_no_training_value(pca, block_cells, flags):
+    block_cells(3)
+    values = correlated(30, 3)
+    pca(f"fit {save(values, 'a.parquet')} -o m.npz {flags}")
+    assert not any(np.isin(array, values).any() for array in np.load("m.npz").values() if array.dtype == float)

@@ -121,3 +121,9 @@ def test_one_huge_cell_does_not_spoil_the_kernel(pca):
 def test_the_kernel_takes_a_wide_table(pca):
     values = np.random.default_rng(0).normal(size=(20, 7000))
     assert pca.json(f"explain {save(values, 'a.csv')} --method kernel -k all")["components"] == 19
+
+
+def test_cca_equals_r_on_the_wine(pca):
+    """R 4.2, cancor of the first three measurements against the other ten."""
+    report = pca.json(f"explain {WINE} --method cca --against 5:14")
+    assert_allclose(report["canonical_correlations"], [0.789047218, 0.705440438, 0.561947589], atol=5e-10)

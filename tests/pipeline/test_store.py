@@ -46,7 +46,7 @@ def test_a_pipe_spills_and_leaves_nothing_behind(pca, scratch):
 
 def test_a_matrix_that_cannot_fit_is_refused_with_its_size(pca):
     path = save(np.random.default_rng(0).normal(size=(3, 6000)), "a.csv")
-    pca.fails(f"explain {path} --method cca --against 1:10 --memory 100MB", "6,000 × 6,000", "1.73GB", "--memory")
+    pca.fails(f"explain {path} --method cca --against 1:10 --memory 100MB", "6,000 × 6,000", "1.44GB", "--memory")
 
 
 def test_the_store_holds_to_its_budget_as_it_shrinks():

@@ -40,3 +40,9 @@ def test_a_sample_sheet_shows_the_batch_effect(pca, counts):
 def test_a_sheet_must_match_one_to_one(pca, counts, keys, words):
     write("sheet.csv", "name,batch\n" + "".join(f"{key},x\n" for key in keys))
     pca.fails(f"explain counts.csv {FLAGS} --annotate sheet.csv", words)
+
+
+def test_a_sheet_can_be_parquet(pca, counts):
+    save(pd.DataFrame({"name": list("fedcba"), "dose": np.arange(6) / 2}), "sheet.parquet")
+    scores = pca.frame(f"transform counts.csv {FLAGS} -k 1 --annotate sheet.parquet")
+    assert scores.dose.tolist() == [2.5, 2, 1.5, 1, 0.5, 0]
