@@ -1,12 +1,12 @@
 """Drawing rows from a stream of unknown length: those with the smallest seeded keys."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from pca_cli.core import hashing
 from pca_cli.tables import arrays
@@ -29,7 +29,7 @@ class Labels:
         encoded = as_text(column).dictionary_encode()
         if most is not None and len(encoded.dictionary) > 2 * most:
             return None
-        labels = pc.utf8_trim_whitespace(encoded.dictionary).to_pylist()
+        labels = [unicodedata.normalize("NFC", label.strip()) for label in encoded.dictionary.to_pylist()]
         numbers = np.array([self.numbers.setdefault(label, len(self.numbers)) for label in labels], int)
         if most is not None and len(self.numbers) > most:
             return None

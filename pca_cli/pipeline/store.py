@@ -1,8 +1,10 @@
 """Arrays that must be revisited: in memory up to a budget, and beyond it in an unlinked temporary file."""
 
+import ctypes
 import tempfile
 import weakref
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import IO
 
 import numpy as np
@@ -38,10 +40,14 @@ class Store:
 
     def shrink(self, budget: int) -> None:
         self.budget = max(0, min(self.budget, budget))
-        for kept in reversed(list(self._resident) if self.held > self.budget else []):
+        if self.held <= self.budget:
+            return
+        for kept in reversed(list(self._resident)):
             if self.held > self.budget and kept.size:
                 self._spill(kept)
                 self._resident.pop(kept)()
+        with suppress(OSError, AttributeError, TypeError):  # glibc keeps freed blocks resident unless asked
+            ctypes.CDLL(None).malloc_trim(0)
 
     def close(self) -> None:
         if self._file is not None:
