@@ -6,10 +6,12 @@ from pca_cli.core.errors import PcaError
 from pca_cli.core.recipe import Recipe
 from pca_cli.core.spectrum import Spectrum
 
+TIE = 1e-12  # a share this near counts as reached
+
 
 def reaching(values: np.ndarray, total: float, share: float) -> int | None:
     """The fewest of the falling `values` that hold `share` of `total`, if they do."""
-    enough = np.cumsum(values) / total >= share - 1e-12
+    enough = np.cumsum(values) / total >= share - TIE
     return int(enough.argmax()) + 1 if enough.any() else None
 
 

@@ -39,6 +39,11 @@ def can_fit(data: Dataset) -> bool:
     return data.runtime.resources.cluster is not None and len(data.names) <= DIRECT_LIMIT and not local
 
 
+def note_if_local(data: Dataset) -> None:
+    if not can_fit(data):
+        note_local(data.runtime, "this kind of fit")
+
+
 def note_local(runtime: Runtime, what: str) -> None:
     if runtime.resources.cluster is not None:
         runtime.note(f"{what} runs locally, not on the cluster")

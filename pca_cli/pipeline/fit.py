@@ -41,8 +41,7 @@ def fit(data: Dataset, revisit: bool = False) -> tuple[Model, Rows]:
     """The model, and the rows, which can be gone through again if `revisit`."""
     recipe = data.recipe
     rows = Rows(data, revisit)
-    if not cluster.can_fit(data):
-        cluster.note_local(data.runtime, "this kind of fit")
+    cluster.note_if_local(data)
     model = _kernel(rows) if recipe.method == "kernel" else routes.linear_model(rows)
     if recipe.method == "varimax":
         model = rotation.by_varimax(model)

@@ -45,8 +45,7 @@ def refit(
         skipped += other.provenance.rows_skipped
     if tables:
         data = Dataset.open(tables, Request(reading, recipe, first.columns, fingerprint=True), runtime)
-        if not cluster.can_fit(data):
-            cluster.note_local(runtime, "this kind of fit")
+        cluster.note_if_local(data)
         if (added := routes.moments_of(Rows(data))) is not None:
             moments = moments.merge(added)
         _count_once(counted, data.fingerprints)

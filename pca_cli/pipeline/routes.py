@@ -101,7 +101,7 @@ def _krylov(panels: Panels) -> Model | None:
         runtime.reserve(3 * 8 * panels.side * krylov.basis_limit(k), f"finding {k:,} components")
         return k
 
-    least = ((recipe.share or 0) - 1e-12) * problem.total
+    least = ((recipe.share or 0) - choose.TIE) * problem.total
     if (found := krylov.leading(panels.apply, panels.side, wanted, least, problem.noise)) is None:
         return None
     rank = len(found.values)
