@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
-from pca_cli.core.errors import PcaError
+from pca_cli.core.errors import PcaError, PcaWarning
 
 if TYPE_CHECKING:
     from pca_cli.api import Model, fit, load
 
-__all__ = ["Model", "PcaError", "fit", "load"]
+__all__ = ["Model", "PcaError", "PcaWarning", "fit", "load"]
 __version__ = "0.1.0"
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields, replace
@@ -13,18 +14,22 @@ import pyarrow as pa
 
 from pca_cli.core import archive
 from pca_cli.core import model as core
-from pca_cli.core.diagnostics import Explanation
-from pca_cli.core.errors import PcaError, UsageError
-from pca_cli.core.recipe import SELECTION, Recipe
+from pca_cli.core.errors import PcaError, PcaWarning, UsageError, listed
+from pca_cli.core.recipe import Recipe
+from pca_cli.core.verdicts.explanation import Explanation
 from pca_cli.pipeline.fit import fit_tables
-from pca_cli.pipeline.runtime import Listener, Runtime
+from pca_cli.pipeline.job import Job, picking
+from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.pipeline.scoring import Scorer
-from pca_cli.pipeline.settings import Resources, Writing
-from pca_cli.tables.encode import ParquetEncoder
-from pca_cli.tables.output import save_model
+from pca_cli.pipeline.settings import Judging, Resources, Writing
+from pca_cli.pipeline.transform import score
 from pca_cli.tables.reading import Reading
+from pca_cli.tables.write.files import save_model
 
 Data = pd.DataFrame | np.ndarray | str | os.PathLike[str]
+
+_log = logging.getLogger("pca_cli")
+_log.addHandler(logging.NullHandler())  # or a caution would be printed twice
 
 
 class Model:
@@ -51,9 +56,11 @@ class Model:
             raise UsageError("kernel components have no loadings on the columns.")
         return pd.DataFrame(explanation.loadings.T, index=self._model.columns, columns=explanation.names)
 
-    def transform(self, data: Data, *, outliers: bool = False, **options: Any) -> pd.DataFrame:
+    def transform(
+        self, data: Data, *, outliers: bool = False, alpha: float | None = None, **options: Any
+    ) -> pd.DataFrame:
         """The carried columns, then the scores. `options` are the reading flags, as keywords."""
-        return self._apply(data, Writing(outliers=outliers), options)
+        return self._apply(data, Writing(outliers=outliers, judging=Judging(alpha)), options)
 
     def inverse_transform(self, scores: Data, **options: Any) -> pd.DataFrame:
         """The carried columns, then the measurements rebuilt from the scores."""
@@ -65,26 +72,26 @@ class Model:
         save_model(self._model, os.fspath(path))
 
     def _apply(self, data: Data, writing: Writing, options: dict[str, Any]) -> pd.DataFrame:
-        writing.check_method(self._model.recipe.method)
+        writing.check_recipe(self._model.recipe)
         if isinstance(data, np.ndarray) and not options.get("transpose"):
             data = _framed(data, self._model.columns)
         table, reading, recipe = _arguments(data, options)
-        if unknown := recipe.given - (SELECTION if reading.transpose else set()):
+        if unknown := recipe.given - picking(self._model, reading) - {"missing"}:
             raise TypeError(f"not a reading option: {', '.join(sorted(unknown))}")
+        job = Job.of([table], reading, recipe, self._model)
         # A frame's own columns are carried as they are, and never pass through Arrow.
         own = isinstance(table, pd.DataFrame) and not reading.transpose and reading.annotate is None
-        scorer = Scorer(self._model, replace(writing, scores_only=own))
+        scorer, batches = Scorer.of(job.model or self._model, replace(writing, scores_only=own)), list[Any]()
         with _runtime() as runtime:
-            dataset = scorer.open([table], reading, recipe, runtime)
+            dataset = scorer.open(job, runtime)
             replace(scorer, writing=writing).schema(dataset)  # refuses a clash of names
             schema = scorer.schema(dataset)
-            encoder = ParquetEncoder(schema, carried=0, vector=False)
-            batches = list(runtime.map(lambda block: encoder.encode(scorer(block)), dataset.read()))
+            audit, _ = score(scorer, dataset, lambda result: result.batch(schema), batches.append, runtime)
+            runtime.note(audit.description(dataset), *audit.notes(dataset))
         made = pa.Table.from_batches(batches, schema).to_pandas()
         if not own:
             return made
-        carried = table.loc[:, np.isin(dataset.parts[0].table.columns, dataset.schema.names)]
-        return pd.concat([carried, made.set_axis(table.index)], axis=1)
+        return pd.concat([table.iloc[:, list(dataset.parts[0].roles.carried)], made.set_axis(table.index)], axis=1)
 
 
 def fit(data: Data, **options: Any) -> Model:
@@ -94,7 +101,12 @@ def fit(data: Data, **options: Any) -> Model:
     """
     table, reading, recipe = _arguments(data, options)
     with _runtime() as runtime:
-        return Model(fit_tables([table], recipe, reading, runtime))
+        model, dataset = fit_tables(Job.of([table], reading, recipe), runtime)
+        if flags := [name for name, reason in dataset.selection.reasons if reason == "booleans"]:
+            runtime.caution(f"booleans are carried, not measured: {listed(flags)}; to measure them, list the columns")
+        runtime.caution(*Explanation(model).cautions())
+        runtime.note(*Explanation(model).notes())
+    return Model(model)
 
 
 def load(path: str | os.PathLike[str]) -> Model:
@@ -105,7 +117,7 @@ def _arguments(data: Any, options: dict[str, Any]) -> tuple[Any, Reading, Recipe
     reading = {field.name: options.pop(field.name) for field in fields(Reading) if field.name in options}
     na = reading.pop("na", ())
     reading["na"] = tuple(map(str, [na] if np.isscalar(na) else na))
-    if unknown := options.keys() - {field.name for field in fields(Recipe)}:
+    if unknown := options.keys() - ({field.name for field in fields(Recipe)} - {"given"}):
         raise TypeError(f"unknown option {', '.join(sorted(unknown))}; the options are the long flags of pca fit")
     if isinstance(data, np.ndarray):
         data = _framed(data, [f"V{j + 1}" for j in range(data.shape[-1])])
@@ -123,5 +135,10 @@ def _framed(array: np.ndarray, columns: Sequence[str]) -> pd.DataFrame:
 
 @contextmanager
 def _runtime() -> Iterator[Runtime]:
-    with Runtime(Resources(), Listener(note=logging.getLogger("pca_cli").info)).started() as runtime:
+    with Runtime(Resources()) as runtime:
         yield runtime
+    for note in runtime.notes:
+        _log.info(note)
+    for caution in runtime.cautions:
+        _log.warning(caution)
+        warnings.warn(caution, PcaWarning, stacklevel=4)

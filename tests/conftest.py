@@ -3,14 +3,11 @@ import shlex
 import subprocess
 import sys
 from dataclasses import dataclass
-from functools import partial
 
 import pytest
 from oracle import parse
 
-from pca_cli.cli import options
 from pca_cli.cli.main import run
-from pca_cli.tables.reading import Reading
 
 COMMAND = [sys.executable, "-m", "pca_cli"]
 
@@ -28,10 +25,11 @@ class Pca:
     command = COMMAND
 
     def __init__(self, capture):
-        self.capture = capture
+        self.capture, self.memory = capture, []
 
     def run(self, line):
-        status = run(shlex.split(line))
+        command, *rest = shlex.split(line) or [None]
+        status = run([command, *self.memory, *rest] if command else [])
         return Outcome(status, *self.capture.readouterr())
 
     def __call__(self, line):
@@ -72,9 +70,13 @@ def pca(capfd):
 
 
 @pytest.fixture
-def block_cells(monkeypatch):
-    """Call it to set how many cells the command reads at a time."""
-    return lambda cells: monkeypatch.setattr(options, "Reading", partial(Reading, block_cells=cells))
+def block_cells(pca):
+    """Call it to set how many cells the command reads at a time, which a small --memory does."""
+
+    def use(cells):
+        pca.memory = ["--memory", f"{max(0.128 * cells, 1):.3f}KB"] if cells < 400_000 else []
+
+    return use
 
 
 @pytest.fixture(params=[pytest.param(400_000, id="one block"), pytest.param(7, id="tiny blocks")])

@@ -50,6 +50,26 @@ def with_singular_values(rows, columns, singular, seed=0):
     return left * singular @ right.T
 
 
+def hard_table(kind, rows, columns):
+    """The values, and how many components to ask for."""
+    rng, size = np.random.default_rng(1), min(rows - 1, columns)
+    falling = with_singular_values(rows, columns, 30 * 0.8 ** np.arange(size) + 0.1)
+    return {
+        "plain": lambda: (falling, 6),
+        "k = 1": lambda: (falling, 1),
+        "offset": lambda: (falling + 1e9, 6),
+        "float32": lambda: ((falling + 1e3).astype(np.float32), 6),
+        "flat": lambda: (rng.normal(size=(rows, columns)), 6),
+        "low rank": lambda: (with_singular_values(rows, columns, [5, 3, 1]), 3),
+        "falling to 1e-6": lambda: (with_singular_values(rows, columns, np.logspace(0, -6, 10)), 10),
+        "falling to 3e-7": lambda: (with_singular_values(rows, columns, [1, 1e-3, 3.2e-7]), 3),
+        "dollars": lambda: (falling * np.where(np.arange(columns) == 4, 1e9, 1), 6),
+    }[kind]()
+
+
+KINDS = ["plain", "k = 1", "offset", "float32", "flat", "low rank", "falling to 1e-6", "falling to 3e-7", "dollars"]
+
+
 def frame(values):
     return pd.DataFrame(values, columns=[f"x{j}" for j in range(np.shape(values)[1])])
 

@@ -1,8 +1,11 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from oracle import EMBEDDINGS, PENGUINS, correlated, frame, svd
+from oracle import EMBEDDINGS, PENGUINS, WINE, correlated, frame, svd
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import pca_cli
 
@@ -51,3 +54,23 @@ def test_the_index_names_the_measurements_of_a_transposed_frame():
     assert_allclose(model.transform(genes.iloc[::-1], transpose=True).PC1, svd(genes.T).scores[:, 0])
     with pytest.raises(pca_cli.PcaError, match="shape"):
         model.transform(np.ones(20))
+
+
+def test_cautions_are_warnings_and_booleans_get_one():
+    with pytest.warns(pca_cli.PcaWarning, match="proline") as caught:
+        pca_cli.fit(WINE)
+    assert caught[0].filename == __file__
+    with pytest.warns(pca_cli.PcaWarning, match="booleans.*smoker"):
+        pca_cli.fit(frame(correlated(10, 3)).assign(smoker=[True, False] * 5), scale=True)
+
+
+@pytest.mark.parametrize("option", ["given", "block_cells", "keep_empty_rows"])
+def test_internal_options_are_refused(option):
+    with pytest.raises(TypeError, match=option):
+        pca_cli.fit(WINE, **{option: 1})
+
+
+def test_concurrent_calls_leave_the_blas_threads_as_they_were():
+    with threadpool_limits(2), ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda rows: pca_cli.fit(correlated(rows, 20), scale=True), range(2000, 50_000, 2000)))
+        assert {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"} == {2}

@@ -72,7 +72,7 @@ def test_help_opens_with_examples(pca, name):
 )
 def test_imports_run_one_way(package, allowed):
     nodes = [
-        node for path in (ROOT / "pca_cli" / package).glob("*.py") for node in ast.walk(ast.parse(path.read_bytes()))
+        node for path in (ROOT / "pca_cli" / package).rglob("*.py") for node in ast.walk(ast.parse(path.read_bytes()))
     ]
     modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module.startswith("pca_cli.")}
     assert {module.split(".")[1] for module in modules} == {package, *allowed}

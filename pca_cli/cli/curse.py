@@ -8,7 +8,6 @@ from pca_cli.core.recipe import Recipe
 from pca_cli.tables.reading import Reading
 
 RANDOM_DIMENSIONS = (1, 2, 3, 4, 8, 16, 64, 256, 1024)
-SAMPLE = 2000
 
 
 def curse(
@@ -31,14 +30,13 @@ def curse(
 
     \b
     pca curse embeddings.parquet     # how few dimensions keep my neighbours?
-    cat data.csv | pca curse - --scale --sample 5000
+    cat data.csv | pca curse - --scale
     pca curse --points 1000 --plot curse.png
     """
-    from pca_cli.core.geometry import Cube, Survival, random_cube
-    from pca_cli.pipeline.inputs import Inputs
+    from pca_cli.cli.inputs import Inputs
+    from pca_cli.core.verdicts.geometry import Cube, random_cube
+    from pca_cli.core.verdicts.neighbours import Survival
 
-    if paths and measuring["sample"] is None:
-        measuring["sample"] = SAMPLE
     recipe, dimensions, inputs = Recipe.of(**measuring), _dimensions(dims), Inputs.of(paths)
     if not paths and (recipe.given - {"seed"} or reading != Reading() or neighbours is not None):
         raise UsageError("these options are for a table, and none is named.", "For standard input, write: pca curse -")
@@ -51,14 +49,12 @@ def curse(
         if paths:
             from pca_cli.pipeline.curse import Probe, survival
 
-            probe = Probe(dimensions, neighbours or 10)
-            result = survival(inputs.tables, inputs.model(recipe, reading), recipe, reading, probe, runtime)
+            result = survival(inputs.job(reading, recipe), Probe(dimensions, neighbours or 10), runtime)
         else:
             points, dimensions = points or 100, dimensions or list(RANDOM_DIMENSIONS)
             runtime.reserve(24 * points * max(dimensions), f"{points:,} points in {max(dimensions):,} dimensions")
-            with runtime.solving():
-                result = random_cube(points, dimensions, recipe.seed)
-    reports.curse(result, format, plot)
+            result = random_cube(points, dimensions, recipe.seed)
+    reports.curse(result, runtime.cautions, format, plot)
 
 
 def _dimensions(text: str | None) -> list[int]:

@@ -23,30 +23,33 @@ def fit(
     pca fit north.npz south.npz -o all.npz       # merge
     pca fit model.npz -k 3 -o small.npz          # cut a new k
     """
+    from pca_cli.cli.inputs import Inputs
     from pca_cli.core import archive
-    from pca_cli.core.diagnostics import Explanation
+    from pca_cli.core.verdicts.explanation import Explanation
     from pca_cli.pipeline.fit import fit_tables
-    from pca_cli.pipeline.inputs import Inputs
-    from pca_cli.pipeline.refit import refit
-    from pca_cli.tables.output import check_model_path, save_model
+    from pca_cli.pipeline.job import Job
+    from pca_cli.tables.write import files
 
     recipe, inputs = Recipe.of(**reducing, **measuring), Inputs.of(paths)
-    check_model_path(output)
+    files.check_model_path(output)
     if len(inputs.models) + bool(inputs.models and recipe.given & CUT) < 2:  # neither a merge nor a new cut
         inputs = inputs.with_a_table()
     inputs.protect([output], reading)
+    was = files.version_if_among(output, inputs.models)
     with running.start(inputs.tables) as runtime:
         if inputs.models:
-            model = refit(
-                [(path, archive.read(path)) for path in inputs.models], inputs.tables, recipe, reading, runtime
-            )
+            from pca_cli.pipeline.refit import refit
+
+            models = [(path, archive.read(path)) for path in inputs.models]
+            model = refit(models, Job(inputs.tables, reading, recipe), runtime)
         else:
-            model = fit_tables(inputs.tables, recipe, reading, runtime)
-        save_model(model, output)
+            model, _ = fit_tables(inputs.job(reading, recipe), runtime)
+        files.save_model(model, output, was)
         explanation = Explanation(model)
-        runtime.note(*explanation.cautions())
+        runtime.caution(*explanation.cautions())
+        runtime.note(*explanation.notes())
         if model.kernel is not None:
             runtime.note(
                 f"{output} holds {len(model.kernel.landmarks):,} of the training rows, as the kernel's landmarks"
             )
-    reports.explanation(explanation, format, "variance", most=15)
+    reports.explanation(explanation, runtime.cautions, format, "variance", most=15)

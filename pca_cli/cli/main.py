@@ -13,13 +13,14 @@ import typer
 
 import pca_cli
 from pca_cli.cli import curse, explain, fit, transform
+from pca_cli.cli.commands import Command, Group
 from pca_cli.cli.messages import show_error
 from pca_cli.cli.options import option, with_groups
 from pca_cli.core.errors import PcaError, UsageError
 
-app = typer.Typer(context_settings={"help_option_names": ["-h", "--help"]}, pretty_exceptions_enable=False)
+app = typer.Typer(cls=Group, context_settings={"help_option_names": ["-h", "--help"]}, pretty_exceptions_enable=False)
 for command in (fit.fit, transform.transform, explain.explain, curse.curse):
-    app.command(short_help=(command.__doc__ or "").partition("\n")[0])(with_groups(command))
+    app.command(cls=Command, short_help=(command.__doc__ or "").partition("\n")[0])(with_groups(command))
 
 
 @app.callback(invoke_without_command=True)
@@ -80,6 +81,10 @@ def tune_process() -> None:
     gc.set_threshold(100_000)  # importing makes many objects and no garbage
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # idle BLAS threads would spin on the cores that parse
     os.environ.setdefault("MIMALLOC_ALLOW_THP", "0")  # huge pages add 40 MB to what Arrow holds
+    os.environ["MPLBACKEND"] = "agg"  # one inherited from a notebook may not be installed here
+    while (spare := os.open(os.devnull, os.O_RDONLY)) < 3:  # or a file would take the number of a closed stream
+        pass
+    os.close(spare)
     with suppress(OSError, AttributeError, TypeError):
         # glibc would hand each block's buffers back to the kernel and fault them in again.
         libc, mmap_threshold, trim_threshold = ctypes.CDLL(None), -3, -1

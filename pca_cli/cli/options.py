@@ -14,13 +14,15 @@ import typer
 
 from pca_cli.cli.messages import Running
 from pca_cli.core.errors import UsageError, quoted
-from pca_cli.core.recipe import Method, Missing, Normalize
-from pca_cli.pipeline.settings import MB, Resources
+from pca_cli.core.methods import METHODS
+from pca_cli.core.steps import NORMALIZATIONS
+from pca_cli.pipeline.settings import MB, Judging, Resources
 from pca_cli.tables.reading import Reading
 
 option = partial(typer.Option, show_default=False, metavar="")
 _fit = partial(option, rich_help_panel="Fit")
 _method = partial(option, rich_help_panel="Methods")
+_judge = partial(option, rich_help_panel="Outliers")
 _sampling = partial(option, rich_help_panel="Sampling")
 _reading = partial(option, rich_help_panel="Reading")
 _running = partial(option, rich_help_panel="Running")
@@ -56,12 +58,13 @@ def _measuring(
     ] = None,
     scale: Annotated[bool, _fit("--scale", help="Divide each column by its standard deviation.")] = False,
     normalize: Annotated[
-        Normalize | None, _fit(metavar="total|l2", help="First rescale each row to a sum of a million, or to length 1.")
+        str | None, _fit(metavar="HOW", help=f"First rescale each row: {', '.join(NORMALIZATIONS)}.")
     ] = None,
     log: Annotated[bool, _fit("--log", help="Then take ln(1 + x), for counts.")] = False,
     whiten: Annotated[bool, _fit("--whiten", help="Give the scores variance 1.")] = False,
+    unit: Annotated[bool, _fit("--unit", help="Rescale each row of scores to length 1, for cosine search.")] = False,
     missing: Annotated[
-        Missing | None, _fit(metavar="POLICY", help="For rows with gaps: drop (the default), mean or error.")
+        str | None, _fit(metavar="POLICY", help="For rows with gaps: drop (the default), mean or error.")
     ] = None,
     sample: Annotated[int | None, _sampling(metavar="N", help="Work on N rows drawn at random.")] = None,
     stratify: Annotated[
@@ -80,9 +83,7 @@ def _reducing(
     variance: Annotated[
         float | None, _fit(metavar="F", help="Keep the fewest that hold this share. Default 0.9.")
     ] = None,
-    method: Annotated[
-        Method | None, _method(metavar="NAME", help="pca (the default), varimax, ica, cca or kernel.")
-    ] = None,
+    method: Annotated[str | None, _method(metavar="NAME", help=f"{', '.join(METHODS)}. Default pca.")] = None,
     against: Annotated[list[str] | None, _method(metavar="COLS", help="The second block of columns, for cca.")] = None,
     gamma: Annotated[
         float | None, _method(metavar="G", help="The kernel is exp(-G·d²). Default 1 / median d².")
@@ -99,7 +100,9 @@ def _reading_options(
     delimiter: Annotated[str | None, _reading(metavar="C", help="One character, tab or whitespace.")] = None,
     decimal: Annotated[str | None, _reading(metavar="C", help="The decimal mark: . or ,")] = None,
     header: Annotated[bool | None, _reading("--header/--no-header", help="Whether a row names the columns.")] = None,
-    skip: Annotated[int, _reading(metavar="N", parser=partial(whole_number, 0), help="Lines above the header.")] = 0,
+    skip: Annotated[
+        int | None, _reading(metavar="N", parser=partial(whole_number, 0), help="Lines above the header.")
+    ] = None,
     rows: Annotated[
         int | None,
         _reading(metavar="N", parser=partial(whole_number, 1), help="Read only the first N rows of each table."),
@@ -112,28 +115,44 @@ def _reading_options(
     ] = None,
 ) -> Reading:
     delimiter = "\t" if delimiter in ("tab", r"\t") else delimiter
-    return Reading(delimiter, decimal, header, skip, rows, tuple(na or ()), encoding, transpose, annotate)
+    return Reading(delimiter, decimal, header, skip or 0, rows, tuple(na or ()), encoding, transpose, annotate)
 
 
 def _running_options(
     jobs: Annotated[
         int | None, _running(metavar="N", parser=partial(whole_number, 1), help="Threads. Default: the usable cores.")
     ] = None,
-    memory: Annotated[str, _running(metavar="SIZE", help="For rows that must be revisited. Default 1GB.")] = "1GB",
+    memory: Annotated[
+        str | None, _running(metavar="SIZE", help="For rows that must be revisited. Default 1GB.")
+    ] = None,
     cluster: Annotated[
         str | None, _running(metavar="ADDRESS", help="A Dask scheduler whose workers see the same paths.")
     ] = None,
     quiet: Annotated[bool, _running("-q", "--quiet", help="No notes and no progress.")] = False,
 ) -> Running:
-    size = re.fullmatch(r"(\d+\.?\d*|\.\d+) ?([kmgt])(i?)b?", memory.strip().lower())
-    if (
-        size is None
-        or (limit := float(size[1]) * (1024 if size[3] else 1000) ** ("kmgt".index(size[2]) + 1)) < MB / 1000
-    ):
-        raise UsageError(f"--memory takes a size such as 500MB or 4GB, not {quoted(memory)}.")
-    return Running(Resources(jobs, int(limit), cluster), quiet)
+    return Running(Resources(jobs, None if memory is None else _size(memory), cluster), quiet)
 
 
+def _size(text: str) -> int:
+    size = re.fullmatch(r"(\d{1,15}\.?\d*|\.\d+) ?([kmgt])(i?)b?", text.strip().lower())
+    limit = 0 if size is None else float(size[1]) * (1024 if size[3] else 1000) ** ("kmgt".index(size[2]) + 1)
+    if not MB / 1000 <= limit < 1e30:
+        raise UsageError(f"--memory takes a size such as 500MB or 4GB, not {quoted(text)}.")
+    return int(limit)
+
+
+def _judging(
+    alpha: Annotated[
+        float | None, _judge(metavar="A", help="The share of clean rows outside the limits. Default 0.01.")
+    ] = None,
+    max_outliers: Annotated[
+        float | None, _judge(metavar="F", help="Exit with status 3 if a table has a larger share outside the limits.")
+    ] = None,
+) -> Judging:
+    return Judging(alpha, max_outliers)
+
+
+JudgingOptions = Annotated[Judging, _judging]
 Measuring = Annotated[dict[str, Any], _measuring]
 Reducing = Annotated[dict[str, Any], _reducing]
 ReadingOptions = Annotated[Reading, _reading_options]

@@ -1,7 +1,7 @@
 """Handing results to the report package, whose parts are imported only as they are needed."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -10,8 +10,9 @@ from pca_cli.core.errors import UsageError
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from pca_cli.core.diagnostics import Explanation
-    from pca_cli.core.geometry import Cube, Survival
+    from pca_cli.core.verdicts.explanation import Explanation
+    from pca_cli.core.verdicts.geometry import Cube
+    from pca_cli.core.verdicts.neighbours import Survival
 
 
 def check_plot(path: str | None) -> list[str]:
@@ -22,7 +23,12 @@ def check_plot(path: str | None) -> list[str]:
 
 
 def explanation(
-    result: "Explanation", format: str, show: str | None, plot: str | None = None, most: int | None = None
+    result: "Explanation",
+    cautions: Sequence[str],
+    format: str,
+    show: str | None,
+    plot: str | None = None,
+    most: int | None = None,
 ) -> None:
     """`show` None is the overview; `most` shortens the variance table."""
     if plot is not None:
@@ -33,20 +39,21 @@ def explanation(
         from pca_cli.report import data
 
         return _print(
-            data.explanation_json(result) if format == "json" else data.explanation_csv(result, show or "variance")
+            data.explanation_json(result, cautions) if format == "json" else data.explanation_csv(result, show)
         )
-    from pca_cli.report import explanation, terminal
+    from pca_cli.report import drift, explanation, terminal
 
     views: dict[str, Callable[[Explanation], Iterable[Any]]] = {
         "variance": partial(explanation.variance, most=most),
         "loadings": explanation.loadings,
         "columns": explanation.column_shares,
     }
-    return _print(terminal.render(explanation.overview(result) if show is None else views[show](result)))
+    parts = explanation.overview(result) if show is None else views[show](result)
+    return _print(terminal.render([*drift.summary(result), *parts]))
 
 
-def curse(result: "Cube | Survival", format: str, plot: str | None) -> None:
-    from pca_cli.core.geometry import Cube
+def curse(result: "Cube | Survival", cautions: Sequence[str], format: str, plot: str | None) -> None:
+    from pca_cli.core.verdicts.geometry import Cube
     from pca_cli.report import curse, data, terminal
 
     if plot is not None:
@@ -56,19 +63,19 @@ def curse(result: "Cube | Survival", format: str, plot: str | None) -> None:
     if format == "table":
         _print(terminal.render(curse.cube(result) if isinstance(result, Cube) else curse.survival(result)))
     else:
-        _print(data.curse_json(result) if format == "json" else data.curse_csv(result))
+        _print(data.curse_json(result, cautions) if format == "json" else data.curse_csv(result))
 
 
-def _print(text: str) -> None:
-    from pca_cli.tables.output import whole_file
+def _print(pieces: Iterable[str]) -> None:
+    from pca_cli.tables.write.files import whole_file
 
     with whole_file("-") as file:
-        file.write(text.encode())
+        file.writelines(piece.encode(errors="backslashreplace") for piece in pieces)
 
 
 def _save(draw: Callable[["Figure"], None], path: str) -> None:
     from pca_cli.report import figure
-    from pca_cli.tables.output import whole_file
+    from pca_cli.tables.write.files import whole_file
 
     with whole_file(path) as file:
         figure.save(draw, file, _suffix(path))

@@ -1,14 +1,25 @@
 import sys
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from pca_cli.cli.messages import show_error
-from pca_cli.cli.options import Measuring, Paths, ReadingOptions, Reducing, RunningOptions, option, whole_number
+from pca_cli.cli.messages import outlier_status, show_error
+from pca_cli.cli.options import (
+    JudgingOptions,
+    Measuring,
+    Paths,
+    ReadingOptions,
+    Reducing,
+    RunningOptions,
+    option,
+    whole_number,
+)
 from pca_cli.core.errors import UsageError
+from pca_cli.core.methods import method_of
 from pca_cli.core.recipe import CUT, Recipe
-from pca_cli.pipeline.settings import OutputFormat, Writing
+from pca_cli.pipeline.settings import Writing
+from pca_cli.tables.formats import WRITTEN
 
 
 def _writing(
@@ -22,7 +33,7 @@ def _writing(
         str | None, option(metavar="DIR", help="Write one file for each input, under its name.")
     ] = None,
     format: Annotated[
-        OutputFormat | None, option(metavar="NAME", help="csv, tsv or parquet, where no suffix says it.")
+        str | None, option(metavar="NAME", help=f"Where no suffix says it: {', '.join(WRITTEN)}.")
     ] = None,
     precision: Annotated[
         int | None,
@@ -33,17 +44,17 @@ def _writing(
     vector: Annotated[str | None, option(metavar="NAME", help="The scores as one Parquet list column.")] = None,
     inverse: Annotated[bool, option("--inverse", help="Read scores and rebuild the measurements.")] = False,
     outliers: Annotated[bool, option("--outliers", help="Add t2, q, outlier and outlier_column.")] = False,
-    alpha: Annotated[float | None, option(metavar="A", help="The share of clean rows flagged. Default 0.01.")] = None,
-) -> Writing:
-    return Writing(**locals())
+) -> dict[str, Any]:
+    return locals()
 
 
 def transform(
     paths: Paths = None,
     *,
-    writing: Annotated[Writing, _writing],
+    outputs: Annotated[dict[str, Any], _writing],
     reducing: Reducing,
     measuring: Measuring,
+    judging: JudgingOptions,
     reading: ReadingOptions,
     running: RunningOptions,
 ) -> None:
@@ -55,24 +66,25 @@ def transform(
     pca transform model.npz day*.csv --output-dir out/ --outliers
     pca transform model.npz scores.csv --inverse
     """
-    from pca_cli.pipeline.batch import to_folder
-    from pca_cli.pipeline.inputs import Inputs
-    from pca_cli.pipeline.transform import Job, to_file
+    from pca_cli.cli.inputs import Inputs
+    from pca_cli.pipeline import batch
+    from pca_cli.pipeline.transform import to_file
 
     recipe, inputs = Recipe.of(**reducing, **measuring), Inputs.of(paths).with_a_table()
+    writing, whole = Writing(**outputs, judging=judging), True
     if not inputs.models and writing.inverse:
         raise UsageError("--inverse needs the model that made the scores.")
-    if not inputs.models and not recipe.given & CUT and recipe.method != "cca":
+    if not inputs.models and not recipe.given & CUT and not method_of(recipe).paired:
         raise UsageError("transform needs a model, or -k or --variance to fit on the spot.")
-    model = inputs.model(recipe, reading)
-    writing.check_method((recipe if model is None else model.recipe).method)
-    job, failed = Job(inputs, model, recipe, reading, writing), False
-    to_terminal = writing.output is None and writing.output_dir is None and sys.stdout.isatty()
+    job = inputs.job(reading, recipe)
+    writing.check_recipe(job.recipe)
+    to_terminal = writing.output is None and writing.output_dir is None and sys.stdout and sys.stdout.isatty()
     with running.start(inputs.tables, progress=not to_terminal) as runtime:
         if writing.output_dir is None:
-            to_file(job, runtime)
+            inputs.protect([writing.output or "-"], reading)
+            shares = to_file(job, writing, runtime)
         else:
-            for error in to_folder(job, writing.output_dir, runtime):
-                show_error(error)
-                failed = True
-    raise typer.Exit(int(failed))
+            inputs.protect(sources := batch.targets(job, writing, runtime), reading)
+            shares, whole = batch.to_folder(job, writing, sources, show_error, runtime)
+    status = outlier_status(shares, judging.max_outliers)
+    raise typer.Exit(status if whole else 1)

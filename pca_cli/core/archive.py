@@ -4,19 +4,22 @@ import json
 import math
 import os
 import zipfile
-from dataclasses import fields
+from dataclasses import MISSING, fields
 from typing import IO, Any
 
 import numpy as np
 
 from pca_cli.core.bins import Bins
 from pca_cli.core.errors import PcaError, failing_as
-from pca_cli.core.kernel import Kernel
+from pca_cli.core.methods.kernel import Kernel
 from pca_cli.core.model import Model, Provenance
 from pca_cli.core.moments import Moments
+from pca_cli.core.preparation import Preparation
 from pca_cli.core.recipe import Recipe
+from pca_cli.core.solvers.spectrum import ROUNDING, TRUSTED
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+VERSION_2_OPTIONS = {"unit"}  # a model that uses none of them is written as version 1
 PARTS = {"kernel": Kernel, "bins": Bins, "moments": Moments}
 
 # Every array with its kind (float, integer, text) and shape. Equal letters are equal lengths; "*" is any.
@@ -27,6 +30,7 @@ ARRAYS = {
     "against": ("U", "*"),
     "fingerprints": ("U", "*"),
     "rows_skipped": ("i", ""),
+    "rounding": ("f", "m"),
     "n_samples": ("i", ""),
     "mean": ("f", "m"),
     "scale": ("f", "m"),
@@ -36,6 +40,8 @@ ARRAYS = {
     "total_variance": ("f", ""),
     "spectrum": ("f", "*"),
     "discarded": ("f", "3"),
+    "rank": ("i", ""),
+    "sample_distances": ("f", "2s"),
     "covariances": ("f", "km"),
     "canonical_correlations": ("f", "p"),
     "kernel_landmarks": ("f", "lm"),
@@ -48,12 +54,14 @@ ARRAYS = {
     "moments_origin": ("f", "m"),
     "moments_offset": ("f", "m"),
     "moments_scatter": ("f", "mm"),
+    "moments_error": ("f", "m"),
 }
 
 
 def write(model: Model, file: IO[bytes]) -> None:
-    options = {name: value for name, value in vars(model.recipe).items() if name != "given"}
-    values = {**vars(model), **vars(model.provenance), "options": json.dumps(options)}
+    unused = {name for name in VERSION_2_OPTIONS if getattr(model.recipe, name) == getattr(Recipe, name)}
+    options = {name: value for name, value in vars(model.recipe).items() if name not in {"given", *unused}}
+    values = {**vars(model), **vars(model.preparation), **vars(model.provenance), "options": json.dumps(options)}
     for part in PARTS:
         if values[part] is not None:
             values.update({f"{part}_{name}": value for name, value in vars(values[part]).items()})
@@ -63,7 +71,7 @@ def write(model: Model, file: IO[bytes]) -> None:
         for name, (kind, _) in ARRAYS.items()
         if values.get(name) is not None
     }
-    np.savez(file, format_version=FORMAT_VERSION, allow_pickle=False, **arrays)
+    np.savez(file, format_version=1 if unused == VERSION_2_OPTIONS else 2, allow_pickle=False, **arrays)
 
 
 def read(path: str) -> Model:
@@ -105,13 +113,13 @@ def _arrays(file: IO[bytes]) -> dict[str, np.ndarray]:
                 stream.read(1)  # the checksum is compared at the end
             if name == "format_version" and arrays[name] > FORMAT_VERSION:
                 raise _NewerError(arrays[name])
-    if arrays.pop("format_version") != FORMAT_VERSION:
+    if arrays.pop("format_version") not in range(1, FORMAT_VERSION + 1):
         raise ValueError("its format version is unknown")
     return arrays
 
 
 def _model(arrays: dict[str, np.ndarray]) -> Model:
-    lengths = {"3": 3}
+    lengths = {"2": 2, "3": 3}
     for name, array in arrays.items():
         kind, shape = ARRAYS[name]
         if array.dtype.kind != kind or array.ndim != len(shape) or (kind == "f" and not np.isfinite(array).all()):
@@ -125,12 +133,16 @@ def _model(arrays: dict[str, np.ndarray]) -> Model:
     }
 
     def build(kind: Any, prefix: str = "") -> Any:
-        return kind(**{field.name: values[prefix + field.name] for field in fields(kind)})
+        present = (field for field in fields(kind) if field.default is MISSING or prefix + field.name in values)
+        return kind(**{field.name: values[prefix + field.name] for field in present})
 
-    values["provenance"], values["recipe"] = build(Provenance), Recipe.of(**json.loads(values["options"]))
+    # The first release did not write these two.
+    values.setdefault("rounding", np.full(len(values["mean"]), ROUNDING))
+    values.setdefault("rank", int((values["spectrum"] > TRUSTED * values["spectrum"].max(initial=0)).sum()))
+    values["recipe"] = Recipe.of(**json.loads(values["options"]))
+    values["provenance"], values["preparation"] = build(Provenance), build(Preparation)
     for part, holder in PARTS.items():
         values[part] = build(holder, f"{part}_") if any(name.startswith(f"{part}_") for name in arrays) else None
-    values = {"covariances": None, "canonical_correlations": None, **values}
     model: Model = build(Model)
     if not _consistent(model, lengths):
         raise ValueError("its arrays contradict each other")
@@ -138,20 +150,20 @@ def _model(arrays: dict[str, np.ndarray]) -> Model:
 
 
 def _consistent(model: Model, lengths: dict[str, int]) -> bool:
-    method = model.recipe.method
+    method, scale = model.method, model.preparation.scale
     return bool(
-        (model.kernel is not None) == (method == "kernel")
+        (model.kernel is None) == (method.loadings is not None)
         and (model.kernel is not None or lengths["l"] == lengths["m"])
-        and (model.covariances is None) == (method == "pca")
-        and 2 * lengths.get("p", 0) == (lengths["k"] if method == "cca" else 0)
+        and (model.covariances is None) == (model.recipe.method == "pca")
+        and 2 * lengths.get("p", 0) == (lengths["k"] if method.paired else 0)
         and lengths.get("b") == model.recipe.bins
         and lengths.get("b", 1) == lengths.get("e", 0) + 1
         and model.column_variance.any()
-        and (model.spectrum.any() or method == "cca")
+        and (model.spectrum.any() or method.paired)
         and model.components.any(axis=1).all()
-        and model.column_covariances.any(axis=1).all() | (method == "kernel")
+        and model.column_covariances.any(axis=1).all() | (model.kernel is not None)
         and len(set(model.columns)) == lengths["m"]
         and (model.moments is None or model.moments.count == model.n_samples)
-        and min(model.n_samples - 1, model.total_variance, model.scale.min(), model.explained_variance.min()) > 0
+        and min(model.n_samples - 1, model.total_variance, scale.min(), model.explained_variance.min()) > 0
         and min(model.column_variance.min(), model.spectrum.min(initial=0), model.discarded.min()) >= 0
     )

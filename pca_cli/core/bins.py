@@ -1,6 +1,6 @@
 """Scores as codes of equal frequency."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -30,7 +30,7 @@ class Bins:
         return cls(edges[None], np.array([means]), np.array([within / len(scores) / variance]))
 
     @classmethod
-    def stacked(cls, columns: Sequence[Self]) -> Self:
+    def stacked(cls, columns: Iterable[Self]) -> Self:
         return cls(*map(np.concatenate, zip(*(vars(column).values() for column in columns), strict=True)))
 
     @property

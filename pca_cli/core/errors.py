@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 
 class PcaError(Exception):
@@ -17,6 +18,25 @@ class PcaError(Exception):
 
 class UsageError(PcaError):
     """Options that make no sense, whatever the data."""
+
+
+class PcaWarning(UserWarning):
+    """A caution: something that can change a conclusion."""
+
+
+class CellError(PcaError):
+    """A bad value in an array, for whoever knows the names of its row and column to reword."""
+
+    row = column = 0
+
+
+def refuse_cells(wrong: Any, values: Any, problem: str, hint: str = "") -> None:
+    """Raise for the first of the (n, m) `values` that is `wrong`, if any. `problem` has {} for the value."""
+    if wrong.any():
+        row, column = divmod(int(wrong.argmax()), wrong.shape[1])
+        error = CellError(problem.format(f"{values[row, column]:g}") + ".", hint)
+        error.row, error.column = row, column
+        raise error
 
 
 @contextmanager
@@ -51,6 +71,13 @@ def listed(items: Sequence[str], most: int = 6) -> str:
     """'a, b and 7 more'."""
     shown = ", ".join(shortened(item) or '""' for item in items[:most])
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def percent(share: float) -> str:
+    """To one decimal, but never 0% or 100% for a share that is not."""
+    if 1e-14 < share < 0.0005:
+        return "<0.1%"
+    return ">99.9%" if 0.9995 <= share < 1 - 1e-14 else f"{share:.1%}"
 
 
 def counted(count: int, noun: str) -> str:

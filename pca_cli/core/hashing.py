@@ -7,9 +7,16 @@ import numpy as np
 
 
 def draws(seed: int, stream: int, start: int, count: int) -> np.ndarray:
-    """A uniform uint64 for each of `count` rows from number `start`, whatever the blocks."""
-    generator = np.random.PCG64([seed, stream])
-    return generator.advance(start).random_raw(count)
+    """A uniform number in [0, 1) for each of `count` rows from number `start`, whatever the blocks."""
+    return np.random.PCG64([seed, stream]).advance(start).random_raw(count) / 2.0**64
+
+
+def spread(numbers: np.ndarray, seed: int) -> np.ndarray:
+    """A key in [0, 1) for each of any whole numbers. By Weyl's sequence, the smallest lie evenly among them."""
+    start = _mixed(np.array([seed + 1], np.uint64))
+    return ((numbers.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + start) >> np.uint64(11)).view(
+        np.int64
+    ) * 2.0**-53
 
 
 def name_keys(names: Sequence[str]) -> np.ndarray:
@@ -18,13 +25,21 @@ def name_keys(names: Sequence[str]) -> np.ndarray:
     return np.frombuffer(digests, "<u8") | np.uint64(1)
 
 
-def digest(rows: np.ndarray, keys: np.ndarray) -> int:
-    """The sum of the rows' hashes. Modulo 2⁶⁴, the digests of blocks add up to that of their table."""
-    bits = rows.view(np.uint64)
-    folded = bits >> np.uint64(32)  # small integers differ only in their high bits
-    folded ^= bits
-    hashes = np.einsum("ij,j->i", folded, keys)
+def digest(rows: np.ndarray, keys: np.ndarray, gaps: bool, zero: float = 0.0) -> int:
+    """The sum of the rows' hashes. Modulo 2⁶⁴, the digests of blocks add up to that of their table.
+
+    Every NaN counts alike, and so do the two zeros unless `zero` is -0.0.
+    """
+    values = np.add(rows, zero, dtype=np.float64)
+    if gaps:
+        values[np.isnan(values)] = np.nan
+    bits = values.view(np.uint64)
+    bits ^= bits >> np.uint64(32)  # small integers differ only in their high bits
+    return int(_mixed(np.einsum("ij,j->i", bits, keys)).sum())
+
+
+def _mixed(hashes: np.ndarray) -> np.ndarray:
     for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):  # SplitMix64's
         hashes ^= hashes >> np.uint64(31)
         hashes *= np.uint64(multiplier)
-    return int((hashes ^ (hashes >> np.uint64(31))).sum())
+    return hashes ^ (hashes >> np.uint64(31))

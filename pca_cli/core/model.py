@@ -2,17 +2,19 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pca_cli.core.bins import Bins
-from pca_cli.core.cca import own_blocks
-from pca_cli.core.kernel import Kernel
+from pca_cli.core.methods import Method, method_of
 from pca_cli.core.moments import Moments
-from pca_cli.core.prepare import standardise
+from pca_cli.core.preparation import Preparation
 from pca_cli.core.recipe import Recipe
+from pca_cli.core.steps.l2 import unit_rows
 
-PREFIXES = {"pca": "PC", "varimax": "RC", "ica": "IC", "cca": "C", "kernel": "KPC"}
+if TYPE_CHECKING:
+    from pca_cli.core.methods.kernel import Kernel
 
 
 @dataclass(frozen=True)
@@ -20,32 +22,48 @@ class Provenance:
     """What a model was fitted on, besides the numbers."""
 
     columns: tuple[str, ...]
+    rounding: np.ndarray  # (m,) the share of a value that is only its last few bits
     carried: tuple[str, ...] = ()
     against: tuple[str, ...] = ()  # the second block of a cca
     rows_skipped: int = 0
     fingerprints: tuple[str, ...] = ()
+
+    @property
+    def unnamed_width(self) -> int:
+        """How many columns the tables had, if they had no header; else 0."""
+        numbered = {name for name in self.columns + self.carried if name[:1] == "V" and name[1:].isdecimal()}
+        whole = numbered.issuperset(self.columns) and numbered == {f"V{j + 1}" for j in range(len(numbered))}
+        return len(numbered) if whole else 0
 
 
 @dataclass(frozen=True)
 class Model:
     """For m columns and k scores. Variances are those of the standardised columns."""
 
-    recipe: Recipe
+    preparation: Preparation
     provenance: Provenance
     n_samples: int
-    mean: np.ndarray  # (m,)
-    scale: np.ndarray  # (m,)
     column_variance: np.ndarray  # (m,)
     components: np.ndarray  # (k, m), or (k, landmarks)
     explained_variance: np.ndarray  # (k,)
     total_variance: float
     spectrum: np.ndarray  # the variances of the principal components, kept or not, as far as known
     discarded: np.ndarray  # the 1-, 2- and 3-norm of the variances that are not kept
+    rank: int  # so many components are known to exist
     covariances: np.ndarray | None = None  # (k, m), of scores with columns; implied for principal components
     canonical_correlations: np.ndarray | None = None
-    kernel: Kernel | None = None
+    kernel: "Kernel | None" = None
     bins: Bins | None = None
     moments: Moments | None = None
+    sample_distances: np.ndarray | None = None  # (2, s) T² and Q of a sample of the training rows
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.preparation.recipe
+
+    @property
+    def method(self) -> Method:
+        return method_of(self.recipe)
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -53,8 +71,8 @@ class Model:
 
     @property
     def k(self) -> int:
-        """What -k counts: scores, or pairs of them for cca."""
-        return len(self.components) // (2 if self.recipe.method == "cca" else 1)
+        """What -k counts: scores, or pairs of them."""
+        return len(self.components) // (2 if self.method.paired else 1)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -66,14 +84,14 @@ class Model:
         return len(self.spectrum) >= min(self.shape[0] - 1, self.shape[1])
 
     def score_names(self, prefix: str | None = None) -> list[str]:
-        prefix = PREFIXES[self.recipe.method] if prefix is None else prefix
-        sides = "XY" if self.recipe.method == "cca" else [""]
+        prefix = self.method.prefix if prefix is None else prefix
+        sides = "XY" if self.method.paired else [""]
         return [f"{prefix}{side}{number}" for side in sides for number in range(1, self.k + 1)]
 
-    @property
+    @cached_property
     def score_variance(self) -> np.ndarray:
         """(k,) variances of the projections, before whitening."""
-        return np.ones(len(self.components)) if self.recipe.method == "cca" else self.explained_variance
+        return np.ones(len(self.components)) if self.method.paired else self.explained_variance
 
     @cached_property
     def column_covariances(self) -> np.ndarray:
@@ -86,12 +104,14 @@ class Model:
         if self.covariances is None:
             return self.components
         patterns = self.covariances / self.score_variance[:, None]
-        if self.recipe.method == "cca":  # each block is rebuilt from its own scores
-            patterns *= own_blocks(np.isin(self.columns, self.provenance.against), self.k)
+        if self.method.paired:  # each block is rebuilt from its own scores
+            second = np.isin(self.columns, self.provenance.against)
+            patterns *= np.repeat([~second, second], self.k, axis=0)
         return patterns
 
-    def standardise(self, rows: np.ndarray, gaps: bool = False) -> np.ndarray:
-        return standardise([rows], self.mean, self.scale, gaps)
+    def transform(self, rows: np.ndarray) -> np.ndarray:
+        """(n, m) raw measurements to (n, k) scores."""
+        return self.scores(self.project(self.preparation.apply(rows)))
 
     def project(self, standardised: np.ndarray) -> np.ndarray:
         """(n, m) to (n, k), before whitening and binning."""
@@ -104,6 +124,7 @@ class Model:
 
     def scores(self, projections: np.ndarray) -> np.ndarray:
         scores = self.whitened(projections)
+        scores = unit_rows(scores) if self.recipe.unit else scores
         return scores if self.bins is None else self.bins.encode(scores)
 
     def reconstruct(self, scores: np.ndarray) -> np.ndarray:
@@ -112,6 +133,4 @@ class Model:
             scores = self.bins.decode(scores)
         if self.recipe.whiten:
             scores = scores * np.sqrt(self.score_variance)
-        rows = scores @ (self.patterns * self.scale)
-        rows += self.mean
-        return np.expm1(rows) if self.recipe.log else rows
+        return self.preparation.invert(scores @ self.patterns)

@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self, get_args
+from typing import Any, Self
 
 from pca_cli.core.errors import UsageError
+from pca_cli.core.methods import METHODS, method_of
+from pca_cli.core.steps import NORMALIZATIONS
 
-Method = Literal["pca", "varimax", "ica", "cca", "kernel"]
-Missing = Literal["drop", "mean", "error"]
-Normalize = Literal["total", "l2"]
+POLICIES = ("drop", "mean", "error")
 
 CUT = frozenset({"components", "variance"})
 SAMPLING = frozenset({"sample", "stratify", "seed"})
@@ -22,13 +22,13 @@ class Recipe:
     components: int | str | None = None
     variance: float | None = None
     scale: bool = False
-    normalize: Normalize | None = None
+    normalize: str | None = None
     log: bool = False
     whiten: bool = False
     columns: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
-    missing: Missing | None = None  # None drops rows too, but refuses to drop most of them
-    method: Method = "pca"
+    missing: str | None = None  # None drops rows too, but refuses to drop most of them
+    method: str = "pca"
     against: tuple[str, ...] = ()
     gamma: float | None = None
     landmarks: int = 1000
@@ -36,6 +36,7 @@ class Recipe:
     stratify: str | None = None
     seed: int = 0
     bins: int | None = None
+    unit: bool = False
     given: frozenset[str] = field(default=frozenset(), compare=False)
 
     @classmethod
@@ -55,9 +56,9 @@ class Recipe:
         return recipe
 
     def _check_values(self) -> None:
-        for name, choices in {"method": Method, "missing": Missing, "normalize": Normalize}.items():
-            if getattr(self, name) not in (None, *get_args(choices)):
-                raise UsageError(f"--{name} must be one of {', '.join(get_args(choices))}.")
+        for name, choices in {"method": METHODS, "missing": POLICIES, "normalize": NORMALIZATIONS}.items():
+            if getattr(self, name) not in (None, *choices):
+                raise UsageError(f"--{name} must be one of {', '.join(choices)}.")
         for name, least in {"landmarks": 2, "sample": 1, "bins": 2, "seed": 0}.items():
             value = getattr(self, name)
             if value is not None and not least <= value < 2**63:
@@ -70,14 +71,18 @@ class Recipe:
             raise UsageError("-k and --variance both say how many components to keep.", "Give one of them.")
         if self.stratify is not None and self.sample is None:
             raise UsageError("--stratify needs --sample N.")
+        if self.unit and self.bins is not None:
+            raise UsageError("--unit and --bins do not go together: codes have no length.")
 
     def check_method(self) -> None:
         """Refuse the options that the method has no use for."""
-        for name, method in {"against": "cca", "gamma": "kernel", "landmarks": "kernel"}.items():
-            if name in self.given and self.method != method:
-                raise UsageError(f"--{name} needs --method {method}.")
-        if self.method == "cca" and (self.variance is not None or self.components == "auto"):
-            raise UsageError("cca orders its pairs by correlation, not by variance.", "Count them with -k N.")
+        for method, options in METHODS.items():
+            if self.method != method and (own := self.given.intersection(options)):
+                raise UsageError(f"{flags(own)} needs --method {method}.")
+        if method_of(self).paired and (self.variance is not None or self.components == "auto"):
+            raise UsageError(
+                f"{self.method} orders its pairs by correlation, not by variance.", "Count them with -k N."
+            )
 
     @property
     def share(self) -> float | None:
@@ -88,7 +93,7 @@ class Recipe:
 
 
 def flags(names: frozenset[str] | set[str]) -> str:
-    return ", ".join("-k" if name == "components" else f"--{name}" for name in sorted(names))
+    return ", ".join("-k" if name == "components" else f"--{name}".replace("_", "-") for name in sorted(names))
 
 
 def _component_count(text: str) -> int | str:

@@ -1,115 +1,114 @@
 """Writing scores to a folder, one file for each input."""
 
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from operator import call
 
 from pca_cli.core.errors import PcaError, UsageError, counted, failing_as
-from pca_cli.core.recipe import Recipe
-from pca_cli.pipeline import cluster
-from pca_cli.pipeline.dataset import Dataset
-from pca_cli.pipeline.fit import fit
-from pca_cli.pipeline.opening import Request, expand
-from pca_cli.pipeline.runtime import Listener, Runtime
+from pca_cli.core.verdicts.drift import Share
+from pca_cli.pipeline.data.opening import expand
+from pca_cli.pipeline.job import Job
+from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.pipeline.scoring import Scorer
 from pca_cli.pipeline.settings import Resources, Writing
-from pca_cli.pipeline.transform import Job, fitted_scorer, output_format, write
-from pca_cli.tables.paths import FORMATS, is_pipe, suffixes
-from pca_cli.tables.reading import Reading
+from pca_cli.pipeline.transform import fit_on_the_spot, outlier_note, output_format, write
+from pca_cli.tables.formats import WRITTEN, named_format, suffixes
+from pca_cli.tables.source import is_pipe
 
 SMALL_FILE = 4 << 20  # below this, a file has too few blocks to keep the threads busy
-
-
-def to_folder(job: Job, folder: str, runtime: Runtime) -> Iterator[PcaError]:
-    """Gives the error of each file that fails, and goes on."""
-    if job.recipe.sample is not None:
-        raise UsageError("--sample draws from all the inputs together, so it does not go with --output-dir.")
-    pairs = _pairs(job.inputs.tables, folder, job.writing, runtime)
-    job.inputs.protect([output for _, output in pairs], job.reading)
-    if job.model is None:
-        model, _ = fit(Dataset.open(job.inputs.tables, Request(job.reading, job.recipe), runtime))
-        scorer = fitted_scorer(model, job.writing, runtime)
-    else:
-        scorer = Scorer(job.model, job.writing)
-    with failing_as(f"cannot create {folder}"):
-        os.makedirs(folder, exist_ok=True)
-    task = _Task(replace(scorer, model=replace(scorer.model, moments=None)), job.reading, job.recipe)
-    rows = files = 0
-    for (path, _), outcome in zip(pairs, _outcomes(task, pairs, folder, runtime), strict=True):
-        runtime.note(*(f"{path}: {note}" for note in outcome.notes))
-        if outcome.error is not None:
-            yield outcome.error
-        else:
-            rows, files = rows + outcome.rows, files + 1
-    runtime.note(f"wrote {counted(rows, 'row')} in {files:,} of {counted(len(pairs), 'file')} to {folder}")
 
 
 @dataclass(frozen=True)
 class _Outcome:
     rows: int = 0
-    notes: list[str] = field(default_factory=list)
+    notes: Sequence[str] = ()
+    shares: Sequence[Share] = ()
     error: PcaError | None = None
 
 
-@dataclass(frozen=True)
-class _Task:
-    scorer: Scorer
-    reading: Reading
-    recipe: Recipe
-
-    def run(self, pair: tuple[str, str], runtime: Runtime | None = None) -> _Outcome:
-        path, output = pair
-        notes: list[str] = []
-        runtime = (runtime or Runtime(Resources(jobs=1), Listener())).noting(notes.append)
-        try:
-            data = self.scorer.open([path], self.reading, self.recipe, runtime)
-            with failing_as(f"cannot create {os.path.dirname(output)}"):
-                os.makedirs(os.path.dirname(output), exist_ok=True)
-            write(output, self.scorer, data, data.read())
-        except PcaError as error:
-            return _Outcome(error=error)
-        unusual = [*data.parts[0].table.remarks, *(note for note in notes if not note.startswith("read "))]
-        return _Outcome(data.tally.rows, unusual)
-
-
-def _outcomes(task: _Task, pairs: list[tuple[str, str]], folder: str, runtime: Runtime) -> Iterator[_Outcome]:
-    if runtime.resources.cluster is not None:
-        sheet = task.reading.annotate and os.path.abspath(task.reading.annotate)
-        task = replace(task, reading=replace(task.reading, annotate=sheet))
-        with cluster.connect(runtime, [folder, *(path for path, _ in pairs)]) as session:
-            absolute = [(os.path.abspath(path), os.path.abspath(output)) for path, output in pairs]
-            yield from session.results(session.submit(partial(_run_on_worker, task), absolute))
-    elif all(_is_small(path) for path, _ in pairs):
-        for outcome in runtime.map(task.run, pairs):
-            runtime.listener.advance(outcome.rows)
-            yield outcome
-    else:
-        yield from (task.run(pair, runtime) for pair in pairs)
-
-
-def _is_small(path: str) -> bool:
-    return os.path.isfile(path) and os.path.getsize(path) < SMALL_FILE and not suffixes(path)[1]
-
-
-def _run_on_worker(task: _Task, pair: tuple[str, str]) -> _Outcome:
-    with cluster.on_worker() as runtime:
-        return task.run(pair, runtime)
-
-
-def _pairs(tables: Sequence[str], folder: str, writing: Writing, runtime: Runtime) -> list[tuple[str, str]]:
-    """Each input file with its output. Below an input folder, the tree is kept."""
+def targets(job: Job, writing: Writing, runtime: Runtime) -> dict[str, str]:
+    """Each output with its input file. Below an input folder, the tree is kept."""
+    if job.recipe.sample is not None:
+        raise UsageError("--sample draws from all the inputs together, so it does not go with --output-dir.")
     sources: dict[str, str] = {}
-    for table in tables:
+    for table in map(str, job.tables):
         if is_pipe(table):
             raise UsageError("--output-dir needs files to name its outputs after, not pipes.", "Use -o.")
         for path in map(str, expand([table], runtime)):
             name = os.path.basename(path) if path == table else os.path.relpath(path, table)
-            if writing.format is not None and FORMATS.get(suffixes(name)[0], writing.format) != writing.format:
-                name = f"{name[: -len(''.join(suffixes(name)))]}.{writing.format}"
-            output = os.path.join(folder, name)
+            if writing.format is not None and named_format(name) not in (None, WRITTEN[writing.format]):
+                name = name[: -len("".join(suffixes(name)))] + WRITTEN[writing.format].suffixes[0]
+            output = os.path.join(str(writing.output_dir), name)
             output_format(output, writing)
             if output in sources:
                 raise UsageError(f"{sources[output]} and {path} would both be written to {output}.")
             sources[output] = path
-    return [(path, output) for output, path in sources.items()]
+    return sources
+
+
+def to_folder(
+    job: Job, writing: Writing, sources: dict[str, str], failed: Callable[[PcaError], None], runtime: Runtime
+) -> tuple[list[Share], bool]:
+    """A file that fails is reported, and the rest go on. Gives the shares of outliers, and whether none failed."""
+    folder, new = str(writing.output_dir), job.model is not None
+    if job.model is None:
+        model = fit_on_the_spot(job, runtime, revisit=False, carry=False).model
+        job = replace(job, recipe=job.recipe if job.reading.transpose else replace(job.recipe, columns=()), model=model)
+    scorer = Scorer.of(job.model or model, writing, new)
+    with failing_as(f"cannot create {folder}"):
+        os.makedirs(folder, exist_ok=True)
+    rows, files, shares = 0, 0, list[Share]()
+    for path, outcome in zip(
+        sources.values(), _outcomes(replace(job, model=None), scorer, sources, runtime), strict=True
+    ):
+        runtime.notes += [f"{path}: {note}" for note in outcome.notes]
+        if outcome.error is not None:
+            failed(outcome.error)
+        rows, files = rows + outcome.rows, files + (outcome.error is None)
+        shares += [replace(share, name=path) for share in outcome.shares]
+    runtime.note(f"wrote {counted(rows, 'row')} in {files:,} of {counted(len(sources), 'file')} to {folder}")
+    runtime.note(*outlier_note(scorer, shares, new))
+    return shares, files == len(sources)
+
+
+def _outcomes(job: Job, scorer: Scorer, sources: dict[str, str], runtime: Runtime) -> Iterator[_Outcome]:
+    alone = replace(runtime.resources, jobs=1, cluster=None)
+    if runtime.resources.cluster is not None:
+        from pca_cli.pipeline.run import cluster
+
+        sheet, folder = job.reading.annotate, os.path.abspath(str(scorer.writing.output_dir))
+        job = replace(job, reading=replace(job.reading, annotate=sheet and os.path.abspath(sheet)))
+        # Workers write in a folder that is removed here, so no way of stopping leaves a temporary file.
+        with (
+            tempfile.TemporaryDirectory(".tmp", ".", folder, ignore_cleanup_errors=True) as staging,
+            cluster.connect(runtime, [folder, *sources.values()]) as session,
+        ):
+            pairs = (map(os.path.abspath, pair) for pair in sources.items())
+            yield from session.map([partial(_one_file, job, scorer, alone, staging, *pair) for pair in pairs])
+        return
+    small = all(map(_is_small, sources.values()))
+    calls = [
+        partial(_one_file, job, scorer, alone if small else runtime.resources, None, *pair) for pair in sources.items()
+    ]
+    for outcome in runtime.map(call, calls) if small else map(call, calls):
+        runtime.advance(outcome.rows)
+        yield outcome
+
+
+def _one_file(job: Job, scorer: Scorer, resources: Resources, staging: str | None, output: str, path: str) -> _Outcome:
+    try:
+        with Runtime(resources) as runtime:
+            data = scorer.open(replace(job, tables=[path]), runtime)
+            with failing_as(f"cannot create {os.path.dirname(output)}"):
+                os.makedirs(os.path.dirname(output), exist_ok=True)
+            audit, shares = write(output, scorer, data, runtime, staging=staging)
+    except PcaError as error:
+        return _Outcome(error=error)
+    return _Outcome(audit.read, [*data.parts[0].table.remarks, *runtime.notes, *audit.notes(data)], shares)
+
+
+def _is_small(path: str) -> bool:
+    return os.path.isfile(path) and os.path.getsize(path) < SMALL_FILE and not suffixes(path)[1]

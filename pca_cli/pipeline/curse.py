@@ -2,20 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from pca_cli.core import geometry
 from pca_cli.core.errors import PcaError, UsageError, counted
-from pca_cli.core.geometry import Level, Survival
-from pca_cli.core.model import Model
-from pca_cli.core.recipe import Recipe
-from pca_cli.pipeline import cluster
-from pca_cli.pipeline.dataset import Dataset
+from pca_cli.core.problem import matrix_bytes
+from pca_cli.core.verdicts.explanation import Explanation
+from pca_cli.core.verdicts.geometry import intrinsic_dimension
+from pca_cli.core.verdicts.neighbours import Search, Survival
+from pca_cli.pipeline.data.opening import open_dataset
+from pca_cli.pipeline.data.sampling import Draw, Reservoir
 from pca_cli.pipeline.fit import fit
-from pca_cli.pipeline.opening import Request
-from pca_cli.pipeline.runtime import Runtime
-from pca_cli.tables.reading import Reading
+from pca_cli.pipeline.job import Job
+from pca_cli.pipeline.plan import Plan, keeping
+from pca_cli.pipeline.run.passes import first_pass, look_ahead
+from pca_cli.pipeline.run.rows import Work
+from pca_cli.pipeline.run.runtime import Runtime
+from pca_cli.tables.table import Block
+
+SAMPLE, QUERIES = 2000, 200  # a small table's rows are all queries
 
 
 @dataclass(frozen=True)
@@ -24,46 +30,51 @@ class Probe:
     neighbours: int
 
 
-def survival(
-    tables: Sequence[str], model: Model | None, recipe: Recipe, reading: Reading, probe: Probe, runtime: Runtime
-) -> Survival:
-    """With no model, the axes are those of the sample."""
-    dimensions, neighbours = probe.dimensions, probe.neighbours
-    request = Request(reading, recipe) if model is None else Request.beside(model, reading, recipe)
-    if model is not None and model.recipe.method == "cca":
-        raise UsageError("curse needs components in order of variance, which cca does not give.")
-    recipe = replace(request.recipe, components="all")
-    data = Dataset.open(tables, replace(request, recipe=recipe, carry=False), runtime)
-    cluster.note_local(runtime, "curse")
-    blocks = list(data.read())
-    if (rows := sum(block.count for block in blocks)) <= neighbours + 1:
+def survival(job: Job, probe: Probe, runtime: Runtime) -> Survival:
+    """One pass gives the axes and a sample, and a second finds the neighbours of some of the sample."""
+    model, given, neighbours = job.model, job.recipe, probe.neighbours
+    if model is not None and model.method.paired:
+        raise UsageError(f"curse needs components in order of variance, which {given.method} does not give.")
+    recipe = replace(given, sample=None, components="all")
+    data = open_dataset(replace(job, recipe=recipe), runtime, scoring=model is not None)
+    data, width = replace(data, carry=given.stratify is not None), len(data.names)
+    most = width if model is None else model.k
+    if probe.dimensions and max(probe.dimensions) > most:
+        raise PcaError(f"--dims {max(probe.dimensions)} is more than the {most:,} dimensions that there are.")
+    largest = most if runtime.resources.fits(matrix_bytes(most)) else 513
+    dimensions = probe.dimensions or [*(2**i for i in range((largest - 1).bit_length())), most]
+    draw = partial(Draw.of, max(min(SAMPLE, 4_000_000 // width), QUERIES, 2 * neighbours + 2), given.seed)
+    if model is None:
+        sketch = max((k for k in dimensions if k < width or recipe.whiten), default=1)
+        fitted = fit(data, runtime, revisit=True, also=partial(_drawn, draw, data.shape.rows), sketch=sketch)
+        model, audit, rows, drawn = fitted.model, fitted.audit, fitted.rows, fitted.extra
+    else:
+        work = Work(partial(_drawn, draw, data.shape.rows))
+        done = first_pass(look_ahead(data, runtime), work, Plan(False, keeping(data.shape)), runtime)
+        audit, rows, drawn = done.audit, done.rows, done.result
+    assert rows is not None
+    count = audit.usable
+    if given.sample is not None and given.sample < audit.read:
+        rows = rows.sample(Reservoir(given.sample, given.seed, runtime.store), given.stratify)
+        drawn, count = rows.reduce(Work(partial(_drawn, draw, 0))), sum(kept.count for kept in rows.stored or ())
+    if (sample := drawn and drawn.rows()) is None or len(sample.values) <= neighbours + 1:
         raise PcaError(
-            f"too few rows: {counted(rows, 'usable row')} cannot tell {neighbours} neighbours from the rest.",
+            f"too few rows: {counted(count, 'usable row')} cannot tell {neighbours} neighbours from the rest.",
             "Use fewer --neighbours.",
         )
-    most = len(data.names) if model is None else model.k
-    if dimensions and max(dimensions) > most:
-        raise PcaError(f"--dims {max(dimensions)} is more than the {most:,} dimensions that there are.")
-    dimensions = dimensions or [*(2**i for i in range((min(most, rows - 1) - 1).bit_length())), most]
-    model = model or fit(data)[0]
+    runtime.caution(*Explanation(model).cautions())
+    dimensions = [k for k in dimensions if probe.dimensions or k == most or k < min(count - 1, most)]
+    whole = count == len(sample.values)
+    queries = sample.places if whole else sample.places[: int(np.clip(4e9 / count / width, QUERIES, 500))]
+    search = Search(model, dimensions, sample.values.astype(float) if whole else sample.values, queries, neighbours)
+    rows.each(Work(lambda block: search.candidates((usable := block.only_usable()).values, usable.ids)), search.absorb)
+    metric, intrinsic = (
+        "cosine" if recipe.unit else "Euclidean",
+        intrinsic_dimension(search.sample[0] - search.middles[0]),
+    )
+    levels = list(runtime.map(partial(search.level, count), range(len(dimensions))))
+    return Survival(count, audit.usable, len(queries), width, neighbours, metric, intrinsic, levels)
 
-    points = np.concatenate([model.standardise(block.fitted, block.gaps) for block in blocks])
-    with runtime.solving():
-        scores = model.scores(model.project(points))
-    scores = scores if model.bins is None else model.bins.decode(scores)
-    points, scores = points - np.median(points, axis=0), scores - np.median(scores, axis=0)
-    found = list(runtime.map(lambda k: geometry.neighbourhoods(scores[:, :k].copy(), neighbours), dimensions))
-    with runtime.solving():
-        recalls = geometry.recall(points, [each.nearest for each in found])
-        intrinsic = geometry.intrinsic_dimension(points)
-    levels = [
-        Level(
-            k,
-            min(float(model.explained_variance[:k].sum()) / model.total_variance, 1),
-            each.contrast,
-            each.hubness,
-            recall,
-        )
-        for k, each, recall in zip(dimensions, found, recalls.tolist(), strict=True)
-    ]
-    return Survival(rows, len(data.names), neighbours, intrinsic, levels)
+
+def _drawn(draw: "partial[Draw]", rows: int, block: Block) -> Draw:
+    return draw(rows, block.bare())

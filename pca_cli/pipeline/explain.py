@@ -1,83 +1,105 @@
-"""Gathering what the rows add to a model: how well it holds, which groups it separates, a sample to plot."""
+"""Gathering what the rows add to a model: whether it still holds, which groups it separates, a sample to plot."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from pca_cli.core.diagnostics import Evidence, Explanation
 from pca_cli.core.errors import PcaError
+from pca_cli.core.methods import method_of
 from pca_cli.core.model import Model
 from pca_cli.core.moments import Margins
-from pca_cli.core.recipe import Recipe
-from pca_cli.core.solve import DIRECT_LIMIT
-from pca_cli.pipeline import cluster
-from pca_cli.pipeline.dataset import Dataset
+from pca_cli.core.problem import DIRECT_LIMIT
+from pca_cli.core.verdicts.drift import Drift, Share, expected_share
+from pca_cli.core.verdicts.explanation import Explanation
+from pca_cli.core.verdicts.outliers import ALPHA, Distances, Limits
+from pca_cli.pipeline.data.dataset import Dataset
+from pca_cli.pipeline.data.opening import open_dataset
+from pca_cli.pipeline.data.survey import Plotting, Survey
 from pca_cli.pipeline.fit import fit
-from pca_cli.pipeline.merging import merged
-from pca_cli.pipeline.opening import Request
-from pca_cli.pipeline.runtime import Runtime
-from pca_cli.pipeline.survey import Plotting, Survey
-from pca_cli.tables.reading import Reading
+from pca_cli.pipeline.job import Job
+from pca_cli.pipeline.plan import Plan
+from pca_cli.pipeline.run.passes import first_pass, look_ahead
+from pca_cli.pipeline.run.rows import Work
+from pca_cli.pipeline.run.runtime import Runtime
+from pca_cli.pipeline.settings import Judging
 from pca_cli.tables.table import Block
 
 
-def explain_tables(
-    tables: Sequence[str],
-    model: Model | None,
-    recipe: Recipe,
-    reading: Reading,
-    plotting: Plotting | None,
-    runtime: Runtime,
-) -> Explanation:
-    if model is not None:
-        data = Dataset.open(tables, Request.beside(model, reading, recipe), runtime)
-        cluster.note_local(runtime, "checking a model against tables")
-        return Explanation(model, _after_fit(model, data, data.read(), plotting, drift=True))
-
-    data = Dataset.open(tables, Request(reading, recipe, carry=True), runtime)
-    if plotting is None and cluster.can_fit(data):
-        return Explanation(fit(data)[0])  # comparing groups would take a local pass over everything
-    if recipe.method == "kernel" or len(data.names) > DIRECT_LIMIT or cluster.can_fit(data):
-        needed = plotting is not None or len(data.schema) > 0
-        model, rows = fit(data, revisit=needed)
-        return Explanation(model, _after_fit(model, data, rows if needed else (), plotting, drift=False))
-    # Scores are linear in the rows, so the groups' means can be gathered before the axes are known.
-    survey = Survey(data, plotting, len(data.names))
-    data.observers.append(survey.add)
-    fitted, _ = fit(data)
-    variance = fitted.score_variance * (1 - 1 / fitted.n_samples)
-    evidence = survey.evidence(lambda rows: fitted.project(fitted.standardise(rows, gaps=True)), fitted.mean, variance)
-    return Explanation(fitted, evidence)
-
-
-def _after_fit(
-    model: Model, data: Dataset, blocks: Iterable[Block], plotting: Plotting | None, drift: bool
-) -> Evidence:
-    survey = Survey(data, plotting, len(model.components))
-    drift = drift and model.kernel is None
-
-    def score(block: Block) -> tuple[Block, Block, np.ndarray]:
-        standardised = model.standardise(block.values, block.gaps)
-        if block.usable is not None:
-            standardised[~block.usable] = 0
-        projections = model.project(standardised)
-        squares = np.zeros(2)
-        if drift:
-            squares[0] = np.einsum("ij,ij->", standardised, standardised)
-            standardised -= projections @ model.patterns
-            squares[1] = np.einsum("ij,ij->", standardised, standardised)
-        return block, replace(block, values=projections, gaps=False), squares
-
-    margins, squares = None, np.zeros(2)
-    for block, scored, more in data.runtime.map(score, blocks):
-        survey.add(block, scored)
-        squares += more
-        if scored.count:
-            margins = merged(margins, Margins.of([scored.fitted]))
-    if margins is None:
-        if drift:
+def explain(job: Job, judging: Judging, plotting: Plotting | None, runtime: Runtime) -> tuple[Explanation, list[Share]]:
+    """Also gives each table's share of outliers, if they were judged."""
+    data, alpha = open_dataset(job, runtime, scoring=job.model is not None), judging.alpha or ALPHA
+    survey, judges = Survey.of(data, plotting), judging.max_outliers is not None
+    if job.model is not None:
+        model, limits = job.model, Limits.of(job.model, alpha) if judges else Limits.if_any(job.model, alpha)
+        work = Work(partial(_scored, replace(model, moments=None), limits, data.rounding, survey))
+        plan = Plan(False, "nothing", on_cluster=bool(runtime.resources.cluster) and data.shape.portable)
+        if (found := first_pass(look_ahead(data, runtime), work, plan, runtime).result) is None:
             raise PcaError(f"{data.name} has no rows to check the model against.")
-        return Evidence()
-    evidence = survey.evidence(lambda scores: scores, margins.mean, margins.squares / margins.count)
-    return replace(evidence, retained=float(1 - squares[1] / squares[0]) if squares[0] else 1.0) if drift else evidence
+        explanation, shares = _explained(model, alpha, data, survey, found)
+        drift = _drift(model, shares, None if limits is None else expected_share(model, alpha), *found[3:])
+        return replace(explanation, drift=drift), shares
+
+    if judges or method_of(job.recipe).loadings is None or len(data.names) > DIRECT_LIMIT:
+        needed = judges or plotting is not None or len(data.schema) > 0
+        fitted = fit(data, runtime, revisit=needed)
+        if not needed or fitted.rows is None:
+            return Explanation(fitted.model, alpha), []
+        limits = Limits.of(fitted.model, alpha, new=False) if judges else None
+        found = fitted.rows.reduce(Work(partial(_scored, fitted.model, limits, data.rounding, survey)))
+        return _explained(fitted.model, alpha, data, survey, found)
+
+    # Scores are linear in the rows, so the groups' means can be gathered before the axes are known.
+    fitted = fit(data, runtime, also=survey)
+    model, rows = fitted.model, fitted.model.n_samples
+    project = lambda values: model.project(model.preparation.standardise(values))  # noqa: E731
+    findings = survey.findings(
+        fitted.extra, rows, project, model.preparation.mean, model.score_variance * (1 - 1 / rows)
+    )
+    return Explanation(model, alpha, *findings), []
+
+
+def _scored(model: Model, limits: Limits | None, rounding: np.ndarray, survey: Survey, block: Block) -> Any:
+    """The survey, the scores' margins, the rows judged and outside; then what only the drift report needs."""
+    if not (block := block.only_usable()).count:
+        return None
+    standardised = model.preparation.standardise(block.values)
+    projections = model.project(standardised)
+    distances = Distances.of(model, standardised, projections, rounding)
+    outside = 0 if limits is None else int((limits.culprits(projections, distances) >= 0).sum())
+    counts = Counter({(block.source, "rows"): block.count, (block.source, "outside"): outside})
+    lost = np.einsum("ij,ij->j", distances.residuals, distances.residuals)
+    return (
+        survey(block, projections),
+        Margins.of(projections),
+        counts,
+        Margins.of(standardised),
+        lost,
+        distances.departures.sum(axis=0),
+    )
+
+
+def _explained(
+    model: Model, alpha: float, data: Dataset, survey: Survey, found: Any
+) -> tuple[Explanation, list[Share]]:
+    gathered, scores, counts = found[:3]
+    findings = survey.findings(gathered, scores.count, lambda kept: kept, scores.mean, scores.squares / scores.count)
+    shares = [
+        Share(part.table.name, counts[part.number, "rows"], counts[part.number, "outside"]) for part in data.parts
+    ]
+    return Explanation(model, alpha, *findings), shares
+
+
+def _drift(
+    model: Model, shares: list[Share], expected: float | None, columns: Margins, lost: np.ndarray, departed: np.ndarray
+) -> Drift:
+    constant = model.column_variance == 0
+    deviations = np.sqrt(np.where(constant, np.nan, model.column_variance))
+    departures = np.zeros(len(constant), int)
+    departures[constant] = departed
+    squares = float(columns.squares.sum() + columns.count * columns.mean @ columns.mean)
+    retained = None if model.method.loadings is None else 1 - float(lost.sum()) / squares if squares else 1.0
+    spread = np.sqrt(columns.variance) / (deviations if columns.count > 1 else np.nan)
+    return Drift(shares, expected, columns.mean / deviations, spread, departures, retained)

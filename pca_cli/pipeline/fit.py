@@ -1,102 +1,116 @@
-"""Fitting a model on rows: the principal components, then what the method makes of them."""
+"""Fitting a model on tables."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 
-from pca_cli.core import rotation, solve
 from pca_cli.core.bins import Bins
 from pca_cli.core.errors import PcaError
-from pca_cli.core.kernel import Kernel, Similarities, median_gamma
+from pca_cli.core.merging import merged
+from pca_cli.core.methods import method_of
 from pca_cli.core.model import Model
-from pca_cli.core.prepare import standardise
-from pca_cli.core.recipe import Recipe
-from pca_cli.pipeline import cluster, routes
-from pca_cli.pipeline.dataset import Dataset
-from pca_cli.pipeline.opening import Request
-from pca_cli.pipeline.rows import Rows, batches
-from pca_cli.pipeline.runtime import Runtime
-from pca_cli.pipeline.sampling import Reservoir
-from pca_cli.pipeline.store import Kept, slab
-from pca_cli.pipeline.summary import matrix_bytes
-from pca_cli.tables.reading import Reading
+from pca_cli.core.moments import GappedMoments, Margins, Moments
+from pca_cli.core.problem import DIRECT_LIMIT, Problem, matrix_bytes, too_few_rows
+from pca_cli.core.solvers.principal import UnresolvedError, principal_components
+from pca_cli.core.verdicts import drift
+from pca_cli.pipeline.data.audit import Audit
+from pca_cli.pipeline.data.dataset import Dataset
+from pca_cli.pipeline.data.opening import open_dataset
+from pca_cli.pipeline.data.sampling import Draw
+from pca_cli.pipeline.job import Job
+from pca_cli.pipeline.plan import Plan, most_to_iterate, plan_fit, rows_to_see
+from pca_cli.pipeline.run.passes import Pass, Start, first_pass, look_ahead
+from pca_cli.pipeline.run.rows import Rows, Work
+from pca_cli.pipeline.run.runtime import Runtime
+from pca_cli.pipeline.run.store import slab
 from pca_cli.tables.table import Block
 
-LANDMARK_SALT = 1 << 32
+
+@dataclass(frozen=True)
+class Fitted:
+    model: Model
+    audit: Audit
+    rows: Rows | None
+    extra: Any  # the merged results of `also`
 
 
-def fit_tables(tables: Sequence[object], recipe: Recipe, reading: Reading, runtime: Runtime) -> Model:
+def fit_tables(job: Job, runtime: Runtime) -> tuple[Model, Dataset]:
     """A model to keep, with a fingerprint of each table."""
-    recipe.check_method()
-    data = Dataset.open(tables, Request(reading, recipe, fingerprint=True), runtime)
-    model, _ = fit(data)
-    if len(model.provenance.fingerprints) < len(data.fingerprints):
+    data = replace(open_dataset(job, runtime), carry=False, zeros=(0.0,))
+    fitted = fit(data, runtime)
+    if len(fitted.model.provenance.fingerprints) < len(fitted.audit.fingerprints(data)):
         runtime.note("some of the tables hold the same rows, and each is counted")
-    return model
+    return fitted.model, data
 
 
-def fit(data: Dataset, revisit: bool = False) -> tuple[Model, Rows]:
-    """The model, and the rows, which can be gone through again if `revisit`."""
-    recipe = data.recipe
-    rows = Rows(data, revisit)
-    cluster.note_if_local(data)
-    model = _kernel(rows) if recipe.method == "kernel" else routes.linear_model(rows)
-    if recipe.method == "varimax":
-        model = rotation.by_varimax(model)
-    elif recipe.method == "ica":
-        model = _ica(model, rows)
-    return (model if recipe.bins is None else _binned(model, rows, recipe.bins)), rows
+def fit(
+    data: Dataset, runtime: Runtime, revisit: bool = False, also: Callable[[Block], Any] | None = None, sketch: int = 0
+) -> Fitted:
+    """If `revisit`, the rows can be gone through again. `also` is done to each block on the way."""
+    recipe, method = data.recipe, method_of(data.recipe)
+    start = look_ahead(data, runtime, rows_to_see(data.shape))
+    plan = plan_fit(replace(start.shape, doubtful=_in_doubt(start)), recipe, revisit, runtime.resources)
+    done = summarise(start, plan, runtime, also)
+    summary, sample, extra = done.result
+    if summary is None:
+        raise too_few_rows(0)
+    moments, margins = (summary, summary.margins) if plan.moments else (None, summary)
+    iterate = most_to_iterate(margins.count, len(data.names), runtime.resources)
+    rank = len(data.names) if done.rows is None else 0  # or the pipe would have been in doubt, and kept
+    model = method.fit(Problem(recipe, done.audit.provenance(data), margins, moments, done.rows, iterate, rank, sketch))
+    if recipe.bins is not None and done.rows is not None:
+        model = _binned(model, done.rows, recipe.bins)
+    return Fitted(drift.with_sample(model, sample), done.audit, done.rows, extra)
 
 
-def _stored_scores(model: Model, rows: Rows) -> list[Kept]:
-    def scores(block: Block) -> np.ndarray:
-        return model.whitened(model.project(model.standardise(block.fitted, block.gaps)))
-
-    cluster.note_local(rows.runtime, "the pass over the scores")
-    return [rows.runtime.store.keep(part) for part in rows.runtime.map(scores, rows)]
-
-
-def _ica(model: Model, rows: Rows) -> Model:
-    whitened = _stored_scores(replace(model, recipe=replace(model.recipe, whiten=True)), rows)
-
-    def terms(unmixing: np.ndarray) -> np.ndarray:
-        def share(pieces: list[Kept]) -> np.ndarray:
-            return np.sum([rotation.ica_terms(piece.get(), unmixing) for piece in pieces], axis=0)
-
-        return reduce(np.add, rows.runtime.map(share, (whitened[i : i + 8] for i in range(0, len(whitened), 8))))
-
-    return rotation.rotated(model, rotation.ica(terms, model.k, model.recipe.seed))
+def summarise(start: Start, plan: Plan, runtime: Runtime, also: Callable[[Block], Any] | None = None) -> Pass:
+    """A first pass whose result is the moments or margins, a sample of the rows, and what `also` gives."""
+    width, gaps = len(start.data.names), start.data.recipe.missing == "mean"
+    size = matrix_bytes(width, gaps) if plan.moments else 0
+    runtime.reserve(size, f"the {width:,} × {width:,} matrix of moments")
+    if runtime.resources.cluster is not None and not plan.on_cluster:
+        runtime.note("this kind of fit runs locally, not on the cluster")
+    draw = partial(Draw.of, min(drift.SAMPLE_ROWS, drift.SAMPLE_CELLS // width + 1), 0, start.shape.rows)
+    done = first_pass(start, Work(partial(_summary, plan, gaps, draw, also), plan.cells, size // 4), plan, runtime)
+    summary, drawn, extra = done.result or (None, None, None)
+    sample = drawn and drawn.rows()
+    return replace(
+        done, result=(summary.completed() if plan.moments and summary else summary, sample and sample.values, extra)
+    )
 
 
-def _kernel(rows: Rows) -> Model:
-    recipe, runtime, width = rows.data.recipe, rows.runtime, len(rows.data.names)
-    rows.prefer_rereading()
-    reservoir = Reservoir(recipe.landmarks, recipe.seed, LANDMARK_SALT)
-    rows.data.observers.append(lambda block: reservoir.add(replace(block, carried=[]), only_usable=True))
-    problem = routes.measure(rows)
-    standardised = partial(standardise, mean=problem.margins.mean, scale=problem.scale, gaps=recipe.missing == "mean")
-    drawn = reservoir.result()
-    assert drawn is not None  # `measure` has found rows
-    landmarks = standardised([drawn.values])
-    size = matrix_bytes(len(landmarks)) + 8 * landmarks.nbytes
-    runtime.reserve(size, f"a kernel with {len(landmarks):,} landmarks on {width:,} columns")
-    kernel = Kernel(landmarks, recipe.gamma or median_gamma(landmarks), np.zeros(len(landmarks)))
-    runs = (standardised([block.fitted for block in run]) for run in batches(rows, 1 << 19))
-    pieces = (piece for run in runs for piece in kernel.pieces(run))
-    summary = reduce(Similarities.merge, runtime.map(kernel.summarise, pieces, 35_000_000 + size // 6))
-    with runtime.solving():
-        return solve.from_similarities(problem, kernel, summary)
+def _summary(
+    plan: Plan, gaps: bool, draw: Callable[[Block], Draw], also: Callable[[Block], Any] | None, block: Block
+) -> tuple[Any, ...] | None:
+    if not block.count:
+        return None
+    single = plan.single and block.values.dtype == np.float32
+    of = Margins.of if not plan.moments else GappedMoments.of if gaps else Moments.of_singles if single else Moments.of
+    return of(block.fitted), draw(block.bare()), also and also(block)
+
+
+def _in_doubt(start: Start) -> bool:
+    """Whether the moments at the start of a long pipe fall short of a wanted component, so that it must be kept."""
+    data, shape = start.data, start.shape
+    if shape.again != "never" or start.whole or shape.rows <= rows_to_see(shape) or shape.width > DIRECT_LIMIT:
+        return False
+    of = GappedMoments.of if data.recipe.missing == "mean" else Moments.of
+    moments = reduce(merged, (of(kept.get().fitted) for kept in start.ahead if kept.count)).completed()
+    try:
+        principal_components(Problem(data.recipe, Audit().provenance(data), moments.margins, moments, rank=shape.width))
+    except PcaError as error:
+        return isinstance(error, UnresolvedError)
+    return False
 
 
 def _binned(model: Model, rows: Rows, count: int) -> Model:
     if count > model.n_samples:
         raise PcaError(f"--bins {count} is more than the {model.n_samples:,} rows.", "Use fewer bins.")
-    scores = [(kept, None) for kept in _stored_scores(model, rows)]
-    rows.runtime.reserve(3 * 8 * model.n_samples, "sorting the scores for --bins")
-    columns = range(len(model.components))
-    cuts = rows.runtime.map(
-        lambda j: Bins.of(slab(scores, slice(j, j + 1))[:, 0], count), columns, 16 * model.n_samples
-    )
-    return replace(model, bins=Bins.stacked(list(cuts)))
+    scores = rows.kept(lambda run: model.whitened(model.project(model.preparation.standardise(run)))).stored or []
+    rows.reserve(3 * 8 * model.n_samples, "sorting the scores for --bins")
+    columns = (slice(j, j + 1) for j in range(len(model.components)))
+    cuts = rows.runtime.map(lambda column: Bins.of(slab(scores, column)[:, 0], count), columns, 16 * model.n_samples)
+    return replace(model, bins=Bins.stacked(cuts))

@@ -2,68 +2,68 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from pca_cli.core import choose, rotation, solve
 from pca_cli.core.errors import PcaError, UsageError, listed
 from pca_cli.core.model import Model
 from pca_cli.core.moments import Moments
+from pca_cli.core.problem import DIRECT_LIMIT, Problem
 from pca_cli.core.recipe import CUT, SELECTION, Recipe, flags
-from pca_cli.core.solve import DIRECT_LIMIT, Problem
-from pca_cli.core.spectrum import norms
-from pca_cli.pipeline import cluster, routes
-from pca_cli.pipeline.dataset import Dataset
-from pca_cli.pipeline.opening import Request
-from pca_cli.pipeline.rows import Rows
-from pca_cli.pipeline.runtime import Runtime
+from pca_cli.core.solvers import choose
+from pca_cli.core.solvers.spectrum import norms
+from pca_cli.core.verdicts.drift import with_sample
+from pca_cli.pipeline.data.opening import open_dataset
+from pca_cli.pipeline.fit import summarise
+from pca_cli.pipeline.job import Job, picking
+from pca_cli.pipeline.plan import Plan, run_cells
+from pca_cli.pipeline.run.passes import look_ahead
+from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.tables.names import locate
-from pca_cli.tables.reading import Reading
 
-_SHAPING = ("method", "scale", "normalize", "log", "whiten")
+_SHAPING = ("method", "scale", "normalize", "log", "whiten", "unit")
 _REFIT = "Fit on all the tables at once."
 
 
-def refit(
-    models: Sequence[tuple[str, Model]], tables: Sequence[str], given: Recipe, reading: Reading, runtime: Runtime
-) -> Model:
+def refit(models: Sequence[tuple[str, Model]], job: Job, runtime: Runtime) -> Model:
     """What a fit on all the rows would give. `models` come with their names; the first sets the options."""
     name, first = models[0]
-    recipe = _recipe(first, given, reading)
-    alone = len(models) == 1 and not tables
+    recipe, alone = _recipe(first, job), len(models) == 1 and not job.tables
     for other_name, other in models:
         _check_exact(other_name, other, alone)
-    if alone and first.moments is None and recipe.method == "pca":
-        return _shortened(name, first, recipe)
+    if alone and first.moments is None and first.covariances is None:
+        return with_sample(_shortened(name, first, recipe), None, [first])
 
-    moments = _moments(name, first, first)
+    moments, rounding = _moments(name, first, first)
     counted = dict.fromkeys(first.provenance.fingerprints, name)
-    skipped = first.provenance.rows_skipped
+    skipped, sample = sum(model.provenance.rows_skipped for _, model in models), None
     for other_name, other in models[1:]:
-        moments = moments.merge(_moments(other_name, other, first))
-        _count_once(counted, ((each, other_name) for each in other.provenance.fingerprints))
-        skipped += other.provenance.rows_skipped
-    if tables:
-        data = Dataset.open(tables, Request(reading, recipe, first.columns, fingerprint=True), runtime)
-        cluster.note_if_local(data)
-        if (added := routes.moments_of(Rows(data))) is not None:
-            moments = moments.merge(added)
-        _count_once(counted, data.fingerprints)
-        skipped += data.provenance.rows_skipped
-    provenance = replace(first.provenance, rows_skipped=skipped, fingerprints=tuple(counted))
-    with runtime.solving():
-        saved = replace(
-            recipe, columns=first.recipe.columns, exclude=first.recipe.exclude, missing=first.recipe.missing
+        more, its_rounding = _moments(other_name, other, first)
+        moments, rounding = moments.merge(more), np.maximum(rounding, its_rounding)
+        _count_once(counted, ((other_name, [each]) for each in other.provenance.fingerprints))
+    if job.tables:
+        # The first release told -0.0 from 0.0, so its models know a table by the second fingerprint.
+        data = replace(open_dataset(replace(job, recipe=recipe, model=first), runtime), carry=False, zeros=(0.0, -0.0))
+        plan = Plan(
+            True, "nothing", bool(runtime.resources.cluster) and data.shape.portable, cells=run_cells(len(data.names))
         )
-        model = solve.from_moments(Problem(saved, provenance, moments.margins), moments)
+        done = summarise(look_ahead(data, runtime), plan, runtime)
+        added, sample, _ = done.result
+        moments, rounding = moments if added is None else moments.merge(added), np.maximum(rounding, data.rounding)
+        _count_once(counted, done.audit.fingerprints(data))
+        skipped += done.audit.provenance(data).rows_skipped
+    provenance = replace(first.provenance, rounding=rounding, rows_skipped=skipped, fingerprints=tuple(counted))
+    saved = replace(recipe, **{option: getattr(first.recipe, option) for option in (*SELECTION, "missing")})
+    model = first.method.fit(Problem(saved, provenance, moments.margins, moments, rank=max(m.rank for _, m in models)))
     if not alone:
         runtime.note("the axes have moved, so scores from the earlier model are not comparable")
-    return rotation.by_varimax(model) if recipe.method == "varimax" else model
+    return with_sample(model, sample, [model for _, model in models])
 
 
-def _recipe(model: Model, given: Recipe, reading: Reading) -> Recipe:
+def _recipe(model: Model, job: Job) -> Recipe:
     """The model's options with the new cut. An option may be repeated, but not changed."""
-    free = CUT | (SELECTION if reading.transpose else set())
+    given, free = job.recipe, CUT | picking(model, job.reading)
     if "mean" not in (given.missing, model.recipe.missing):  # the other policies fit the same rows
         free |= given.given & {"missing"}
     if changed := {name for name in given.given - free if getattr(given, name) != getattr(model.recipe, name)}:
@@ -71,7 +71,8 @@ def _recipe(model: Model, given: Recipe, reading: Reading) -> Recipe:
             f"the model fixes its options and columns, so {flags(changed)} cannot be changed.",
             "Leave it out, or fit on the tables afresh.",
         )
-    recipe = replace(model.recipe, **{name: getattr(given, name) for name in free}, given=frozenset())
+    chosen: dict[str, Any] = dict.fromkeys(SELECTION, ()) | {name: getattr(given, name) for name in free}
+    recipe = replace(model.recipe, **chosen, given=frozenset())
     recipe.check_method()
     return recipe if given.given & CUT else replace(recipe, components=model.k)
 
@@ -79,7 +80,7 @@ def _recipe(model: Model, given: Recipe, reading: Reading) -> Recipe:
 def _check_exact(name: str, model: Model, alone: bool) -> None:
     recipe = model.recipe
     obstacles = {
-        f"--method {recipe.method}, which needs the rows": recipe.method in ("ica", "kernel"),
+        f"--method {recipe.method}, which needs the rows": model.method.revisits,
         "--bins, whose edges need the rows": recipe.bins is not None,
         "--missing mean, and more rows would change what filled its gaps": recipe.missing == "mean" and not alone,
         "--sample, and a sample of all the rows would be another": recipe.sample is not None and not alone,
@@ -89,8 +90,8 @@ def _check_exact(name: str, model: Model, alone: bool) -> None:
             raise PcaError(f"the result cannot be exact: {name} was fitted with {obstacle}.", _REFIT)
 
 
-def _moments(name: str, model: Model, first: Model) -> Moments:
-    """Those of `model`, in the column order of `first`."""
+def _moments(name: str, model: Model, first: Model) -> tuple[Moments, np.ndarray]:
+    """The moments and the rounding of `model`, in the column order of `first`."""
     if model.moments is None:
         raise PcaError(
             f"{name} keeps no moments: that takes more rows than columns, and at most {DIRECT_LIMIT:,} columns.", _REFIT
@@ -106,17 +107,17 @@ def _moments(name: str, model: Model, first: Model) -> Moments:
         np.isin(model.columns, model.provenance.against)[order], np.isin(first.columns, first.provenance.against)
     ):
         raise PcaError(f"{name} was fitted with other options than the first model: --against.", _REFIT)
-    return model.moments.reordered(order)
+    return model.moments.reordered(order), model.provenance.rounding[order]
 
 
-def _count_once(counted: dict[str, str], more: Iterable[tuple[str, str]]) -> None:
-    for fingerprint, name in more:
-        if fingerprint in counted:
+def _count_once(counted: dict[str, str], more: Iterable[tuple[str, Sequence[str]]]) -> None:
+    for name, fingerprints in more:
+        for fingerprint in counted.keys() & fingerprints:
             raise PcaError(
                 f"a table would be counted twice: {counted[fingerprint]} already has the rows of {name}.",
                 "If this is a retry, the first try succeeded.",
             )
-        counted[fingerprint] = name
+        counted[fingerprints[0]] = name
 
 
 def _shortened(name: str, model: Model, recipe: Recipe) -> Model:
@@ -129,7 +130,8 @@ def _shortened(name: str, model: Model, recipe: Recipe) -> Model:
     powers = np.array([1, 2, 3])
     return replace(
         model,
-        recipe=recipe,
+        preparation=replace(model.preparation, recipe=replace(model.recipe, components=k, variance=None)),
+        sample_distances=None,
         components=model.components[:k],
         explained_variance=model.explained_variance[:k],
         discarded=(model.discarded**powers + norms(model.explained_variance[k:]) ** powers) ** (1 / powers),

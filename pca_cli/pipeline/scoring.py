@@ -1,108 +1,108 @@
 """What `transform` makes of a block: scores, outlier verdicts, or rebuilt measurements."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
 
 from pca_cli.core.errors import PcaError, listed
 from pca_cli.core.model import Model
-from pca_cli.core.outliers import Limits
-from pca_cli.core.recipe import Recipe
-from pca_cli.pipeline.dataset import Dataset
-from pca_cli.pipeline.opening import Request, open_tables
-from pca_cli.pipeline.runtime import Runtime
+from pca_cli.core.verdicts.outliers import ALPHA, Distances, Limits
+from pca_cli.pipeline.data.dataset import Dataset
+from pca_cli.pipeline.data.opening import bound, open_dataset, open_tables
+from pca_cli.pipeline.job import Job
+from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.pipeline.settings import Writing
-from pca_cli.tables import arrays, typed
-from pca_cli.tables.encode import Result
-from pca_cli.tables.reading import Reading
+from pca_cli.tables import arrays
+from pca_cli.tables.roles import Selection
 from pca_cli.tables.table import Block, Table
+from pca_cli.tables.typed.columns import is_vector
+from pca_cli.tables.write.encoder import Result
 
 VERDICTS = pa.schema({"t2": pa.float64(), "q": pa.float64(), "outlier": pa.bool_(), "outlier_column": pa.string()})
 
 
 @dataclass(frozen=True)
 class Scorer:
-    """`new_rows` unless these are the rows that the model was just fitted on."""
-
     model: Model
     writing: Writing
-    new_rows: bool = True
+    limits: Limits | None
 
-    def open(self, inputs: Sequence[object], reading: Reading, given: Recipe, runtime: Runtime) -> Dataset:
-        """The inputs as what this scorer takes: the model's measurements, or its scores."""
-        request = replace(Request.beside(self.model, reading, given), carry=not self.writing.scores_only)
-        if self.writing.inverse:
-            recipe = replace(request.recipe, normalize=None, log=False, missing="drop")
-            names = self.model.score_names(self.writing.prefix)
-            request = replace(request, reading=replace(reading, keep_empty_rows=True), recipe=recipe, columns=names)
-        tables = open_tables(inputs, request, runtime)
-        if self.writing.inverse:
-            request = replace(request, columns=self._score_columns(tables[0]), codes=self.model.recipe.bins)
-            if self.model.recipe.normalize:
-                runtime.note("--normalize cannot be undone, so the rows come back normalised")
-        return Dataset(tables, request, runtime)
+    @classmethod
+    def of(cls, model: Model, writing: Writing, new: bool = True) -> Self:
+        """For `new` rows, or for those that the model was just fitted on."""
+        model = replace(model, moments=None)  # they would only travel
+        return cls(model, writing, Limits.of(model, writing.judging.alpha or ALPHA, new) if writing.judges else None)
+
+    def open(self, job: Job, runtime: Runtime, live: bool = False) -> Dataset:
+        """The tables as what this scorer takes: the model's measurements, or its scores."""
+        model, carry = self.model, not self.writing.scores_only
+        if not self.writing.inverse:
+            return replace(open_dataset(replace(job, model=model), runtime, scoring=True, live=live), carry=carry)
+        names = model.score_names(self.writing.prefix)
+        cells = max(1, runtime.context.block_cells * len(names) // len(model.columns))  # few columns turn into many
+        context = replace(
+            runtime.context, block_cells=cells, expected=frozenset(names), live=live, keep_empty_rows=True
+        )
+        job = replace(job, recipe=replace(job.recipe, normalize=None, log=False, missing="drop"))
+        tables = open_tables(job, context, runtime, scoring=True)
+        if model.recipe.normalize:
+            runtime.note("--normalize cannot be undone, so the rows come back normalised")
+        data = bound(tables, Selection(self._score_columns(tables[0])), job, runtime)
+        return replace(data, scoring=True, carry=carry, codes=model.recipe.bins)
 
     def schema(self, data: Dataset) -> pa.Schema:
         model, writing = self.model, self.writing
-        kind = pa.float64()
-        if model.bins is not None and not writing.inverse:
-            kind = pa.from_numpy_dtype(model.bins.dtype)
+        kind = pa.float64() if model.bins is None or writing.inverse else pa.from_numpy_dtype(model.bins.dtype)
         if writing.inverse:
             made = [(name, kind) for name in model.columns]
         elif writing.vector is None:
             made = [(name, kind) for name in model.score_names(writing.prefix)]
         else:
-            types = {part.table.type_of(i) for part in data.parts for i in part.roles.measured.tolist()}
-            single = {getattr(each, "value_type", each) for each in types} <= {pa.float32(), pa.float16()}
-            made = [(writing.vector, pa.list_(pa.float32() if single and model.bins is None else kind))]
+            made = [(writing.vector, pa.list_(pa.float32() if data.singles.all() and model.bins is None else kind))]
         carried = pa.schema([] if writing.scores_only else data.schema)
         fields = pa.schema([*made, *(VERDICTS if writing.outliers else ())])
         if clashes := sorted(set(carried.names) & set(fields.names)):
-            rename = (
-                ""
-                if writing.inverse or clashes[0] in VERDICTS.names
-                else "Rename the scores with --prefix or --vector. "
-            )
+            renamable = not writing.inverse and clashes[0] not in VERDICTS.names
             raise PcaError(
                 f"{data.name} already has {listed(clashes)}, which the output would repeat.",
-                f"{rename}To leave the carried columns out, use --scores-only.",
+                "Rename the scores with --prefix or --vector. " * renamable
+                + "To leave the carried columns out, use --scores-only.",
             )
         return pa.schema([*carried, *fields])
 
-    def __call__(self, block: Block) -> Result:
+    def __call__(self, block: Block, rounding: np.ndarray) -> tuple[Result, np.ndarray]:
+        """What to write, and how many rows were judged and found outside the limits."""
         model, carried = self.model, [] if self.writing.scores_only else block.carried
         if self.writing.inverse:
-            return Result(
-                carried, model.reconstruct(np.nan_to_num(block.values) if block.gaps else block.values), block.usable
-            )
+            scores = block.values if block.usable is None else np.nan_to_num(block.values)
+            return Result(carried, model.reconstruct(scores), block.usable), np.zeros(2, int)
         valid = None if model.recipe.missing == "mean" else block.usable
-        standardised = model.standardise(block.values, block.gaps)
+        standardised = model.preparation.standardise(block.values)
         projections = model.project(standardised)
-        verdicts = self._verdicts(standardised, projections, valid) if self.writing.outliers else []
-        return Result(carried, model.scores(projections), valid, verdicts)
+        result = Result(carried, model.scores(projections), valid)
+        if self.limits is None:
+            return result, np.zeros(2, int)
+        distances = Distances.of(model, standardised, projections, rounding)
+        culprits = self.limits.culprits(projections, distances)
+        flagged = (culprits >= 0) & (True if block.usable is None else block.usable)
+        if self.writing.outliers:
+            columns = [arrays.from_numpy(values, valid) for values in (distances.t2, distances.q, flagged)]
+            result = replace(
+                result, after=[*columns, self._names.take(arrays.from_numpy(np.abs(culprits) * flagged, flagged))]
+            )
+        return result, np.array([block.count, flagged.sum()])
 
     @cached_property
-    def _limits(self) -> Limits:
-        return Limits.of(self.model, self.writing.alpha or 0.01, self.new_rows)
-
-    @cached_property
-    def _column_names(self) -> pa.Array:
+    def _names(self) -> pa.Array:
         return arrays.strings(self.model.columns)
-
-    def _verdicts(self, standardised: np.ndarray, projections: np.ndarray, valid: np.ndarray | None) -> list[pa.Array]:
-        verdicts = self._limits.judge(standardised, projections)
-        flagged = verdicts.culprit >= 0
-        culprits = arrays.from_numpy(np.maximum(verdicts.culprit, 0), flagged if valid is None else flagged & valid)
-        columns = [arrays.from_numpy(values, valid) for values in (verdicts.t2, verdicts.q, flagged)]
-        return [*columns, self._column_names.take(culprits)]
 
     def _score_columns(self, table: Table) -> list[str]:
         """The scores by name, or the items of --vector or of the table's only vector column."""
         names, vector = self.model.score_names(self.writing.prefix), self.writing.vector
         if vector is None and names[0] not in table.columns:
-            vectors = [name for i, name in enumerate(table.columns) if typed.is_vector(table.type_of(i))]
+            vectors = [name for i, name in enumerate(table.columns) if is_vector(table.type_of(i))]
             vector = vectors[0] if len(vectors) == 1 else None
         return names if vector is None else [f"{vector}[{i}]" for i in range(len(names))]

@@ -1,95 +1,121 @@
 """Writing scores to one output."""
 
 import sys
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
 
-from pca_cli.core.diagnostics import Explanation, percent
-from pca_cli.core.errors import UsageError, counted
-from pca_cli.core.model import Model
-from pca_cli.core.recipe import Recipe
-from pca_cli.pipeline import cluster
-from pca_cli.pipeline.dataset import Dataset
-from pca_cli.pipeline.fit import fit
-from pca_cli.pipeline.inputs import Inputs
-from pca_cli.pipeline.opening import Request
-from pca_cli.pipeline.runtime import Runtime
+import numpy as np
+
+from pca_cli.core.errors import UsageError, counted, percent
+from pca_cli.core.verdicts.drift import Share, expected_share
+from pca_cli.core.verdicts.explanation import Explanation
+from pca_cli.core.verdicts.outliers import ALPHA
+from pca_cli.pipeline.data.audit import Audit
+from pca_cli.pipeline.data.dataset import Dataset
+from pca_cli.pipeline.data.opening import open_dataset
+from pca_cli.pipeline.fit import Fitted, fit
+from pca_cli.pipeline.job import Job
+from pca_cli.pipeline.run.passes import look_ahead, stream
+from pca_cli.pipeline.run.rows import Rows, Work
+from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.pipeline.scoring import Scorer
 from pca_cli.pipeline.settings import Writing
-from pca_cli.tables.encode import ParquetEncoder, TextEncoder
-from pca_cli.tables.output import whole_file
-from pca_cli.tables.paths import COMPRESSIONS, FORMATS, is_model, suffixes
-from pca_cli.tables.reading import Reading
+from pca_cli.tables.formats import TEXT, WRITTEN, Format, is_model, named_format, suffixes
 from pca_cli.tables.table import Block
+from pca_cli.tables.write.encoder import Result
+from pca_cli.tables.write.files import whole_file
 
 
-@dataclass(frozen=True)
-class Job:
-    """With no `model`, one is fitted on the spot."""
-
-    inputs: Inputs
-    model: Model | None
-    recipe: Recipe
-    reading: Reading
-    writing: Writing
-
-
-def to_file(job: Job, runtime: Runtime) -> None:
-    writing, tables = job.writing, job.inputs.tables
+def to_file(job: Job, writing: Writing, runtime: Runtime) -> list[Share]:
+    """Gives each table's share of outliers, if they were judged."""
     output = writing.output or "-"
     if is_model(output):
         raise UsageError("transform writes a table, and .npz is for models.", "Save a model with pca fit.")
     output_format(output, writing)
-    job.inputs.protect([output], job.reading)
-    blocks: Iterable[Block]
     if job.model is None:
-        data = Dataset.open(tables, Request(job.reading, job.recipe, carry=not writing.scores_only), runtime)
-        model, blocks = fit(data, revisit=True)
-        scorer = fitted_scorer(model, writing, runtime)
+        fitted = fit_on_the_spot(job, runtime, revisit=True, carry=not writing.scores_only)
+        assert fitted.rows is not None
+        scorer, source = Scorer.of(fitted.model, writing, new=False), fitted.rows
+        _, shares = write(output, scorer, source.data, runtime, source)
     else:
-        scorer = Scorer(job.model, writing)
-        data = scorer.open(tables, job.reading, job.recipe, runtime)
-        blocks = data.read()
-    cluster.note_local(runtime, "writing scores without --output-dir")
-    write(output, scorer, data, blocks)
+        scorer = Scorer.of(job.model, writing)
+        data = scorer.open(job, runtime, live=job.recipe.sample is None)
+        audit, shares = write(output, scorer, data, runtime)
+        runtime.note(audit.description(data), *audit.notes(data))
+    if runtime.resources.cluster is not None:
+        runtime.note("writing scores without --output-dir runs locally, not on the cluster")
+    runtime.note(*outlier_note(scorer, shares, new=job.model is not None))
+    return shares
 
 
-def fitted_scorer(model: Model, writing: Writing, runtime: Runtime) -> Scorer:
-    explanation = Explanation(model)
-    runtime.note(*explanation.cautions())
-    runtime.note(
-        f"kept {counted(len(model.components), 'component')} with {percent(explanation.retained)} of the variance"
+def fit_on_the_spot(job: Job, runtime: Runtime, revisit: bool, carry: bool) -> Fitted:
+    fitted = fit(replace(open_dataset(job, runtime), carry=carry), runtime, revisit)
+    explanation, kept = Explanation(fitted.model), counted(len(fitted.model.components), "component")
+    runtime.caution(*explanation.cautions())
+    runtime.note(*explanation.notes(), f"kept {kept} with {percent(explanation.retained)} of the variance")
+    return fitted
+
+
+def write(
+    output: str, scorer: Scorer, data: Dataset, runtime: Runtime, rows: Rows | None = None, staging: str | None = None
+) -> tuple[Audit, list[Share]]:
+    writing, format = scorer.writing, output_format(output, scorer.writing)
+    carried = 0 if writing.scores_only else len(data.schema)
+    encoder = format.load(format.writer).Encoder(
+        scorer.schema(data), carried, format.name, writing.precision, suffixes(output)[1]
     )
-    return Scorer(model, writing, new_rows=False)
+    with whole_file(output, staging) as file, encoder.writer(file) as put:
+        return score(scorer, data, encoder.encode, put, runtime, rows)
 
 
-def write(output: str, scorer: Scorer, data: Dataset, blocks: Iterable[Block]) -> None:
-    writing, schema, kind = scorer.writing, scorer.schema(data), output_format(output, scorer.writing)
-    encoder: TextEncoder | ParquetEncoder
-    if kind == "parquet":
-        carried = 0 if writing.scores_only else len(data.schema)
-        encoder = ParquetEncoder(schema, carried, vector=writing.vector is not None and not writing.inverse)
+def score(
+    scorer: Scorer,
+    data: Dataset,
+    encode: Callable[[Result], Any],
+    put: Callable[[Any], None],
+    runtime: Runtime,
+    rows: Rows | None = None,
+) -> tuple[Audit, list[Share]]:
+    """Hand on the encoded scores of `rows` that have been audited, or else of `data` as it is read."""
+    counts, rounding, audit = defaultdict[int, Any](int), data.rounding, Audit()
+
+    def function(block: Block) -> tuple[int, np.ndarray, Any]:
+        result, judged = scorer(block, rounding)
+        return block.source, judged, encode(result)
+
+    def take(outcome: tuple[int, np.ndarray, Any]) -> None:
+        counts[outcome[0]] += outcome[1]
+        put(outcome[2])
+
+    if rows is None:
+        audit = stream(look_ahead(data, runtime), Work(function), take, runtime)
     else:
-        compression = COMPRESSIONS.get(suffixes(output)[1])
-        encoder = TextEncoder(schema.names, "\t" if kind == "tsv" else ",", writing.precision, compression)
-    # Text takes many times the room of floats, and --inverse turns few columns into many.
-    cells = data.request.reading.block_cells * len(data.names) / max(len(schema), len(data.names))
-    pieces = (piece for block in blocks for piece in block.pieces(cells))
-    with whole_file(output) as file:
-        encoder.write(file, data.runtime.map(lambda block: encoder.encode(scorer(block)), pieces))
+        rows.each(Work(function), take)
+    return audit, [Share(data.parts[i].table.name, *both.tolist()) for i, both in counts.items() if scorer.limits]
 
 
-def output_format(output: str, writing: Writing) -> str:
-    suffix, compression = suffixes(output)
-    kind = FORMATS.get(suffix) or writing.format or "csv"
-    if writing.format not in (None, kind):
+def outlier_note(scorer: Scorer, shares: Sequence[Share], new: bool) -> list[str]:
+    if scorer.limits is None:
+        return []
+    whole, alpha = Share.of_all(shares), scorer.writing.judging.alpha or ALPHA
+    expected = percent(expected_share(scorer.model, alpha)) if new else f"of Gaussian rows, {percent(alpha)}"
+    found = f"{whole.outside:,} of {counted(whole.rows, 'row')} ({percent(whole.flagged)})"
+    return [f"{found} outside the outlier limits; {expected} expected"]
+
+
+def output_format(output: str, writing: Writing) -> Format:
+    (suffix, compression), asked = suffixes(output), WRITTEN.get(writing.format or "")
+    format = named_format(output) or asked or TEXT
+    if asked not in (None, format):
         raise UsageError(f"--format {writing.format} contradicts the name {output}.")
-    if suffix in (".xlsx", ".xls", ".json", ".zip", ".feather", ".npy") and writing.format is None:
-        raise UsageError(f"transform cannot write {suffix} files.", "Use .csv, .tsv or .parquet.")
-    if kind != "parquet" and writing.vector is not None and not writing.inverse:
+    if format.writer is None or (suffix in (".xlsx", ".xls", ".json", ".zip", ".feather", ".npy") and asked is None):
+        raise UsageError(f"transform cannot write {suffix} files.", f"It writes {', '.join(WRITTEN)}.")
+    if format.signature is None and writing.vector is not None and not writing.inverse:
         raise UsageError("--vector needs Parquet output.", "Use -o FILE.parquet or --format parquet.")
-    if kind == "parquet" and (compression or writing.precision is not None):
-        raise UsageError(f"{compression or '--precision'} is for text, not for Parquet.")
-    if kind == "parquet" and output == "-" and sys.stdout.isatty():
-        raise UsageError("Parquet is not written to a terminal.", "Use -o FILE.parquet, or redirect the output.")
-    return kind
+    if format.signature and (compression or writing.precision is not None):
+        raise UsageError(f"{compression or '--precision'} is for text, not for {format.name}.")
+    if format.signature and output == "-" and sys.stdout is not None and sys.stdout.isatty():
+        raise UsageError(f"{format.name} is not written to a terminal.", "Use -o FILE, or redirect the output.")
+    return format

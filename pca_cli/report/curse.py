@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 from rich.text import Text
 
-from pca_cli.core.diagnostics import percent
-from pca_cli.core.errors import counted
-from pca_cli.core.geometry import Cube, Survival
+from pca_cli.core.errors import counted, percent
+from pca_cli.core.verdicts.geometry import Cube
+from pca_cli.core.verdicts.neighbours import Survival
 from pca_cli.report.terminal import bar, table
 
 ENOUGH = 0.95  # of the neighbours
@@ -27,13 +27,16 @@ def cube(result: Cube) -> Iterator[RenderableType]:
 
 def survival(result: Survival) -> Iterator[RenderableType]:
     shape = f"{counted(result.rows, 'row')} × {counted(result.columns, 'column')}"
-    yield Text(f"{shape}; distances are Euclidean, within this sample", "bold")
+    queries = "every row" if result.queries == result.rows else f"{result.queries:,} of them"
+    yield Text(f"{shape}; {result.metric} neighbours of {queries}", "bold")
+    if result.rows < result.drawn_from:
+        yield f"These are a sample of {result.drawn_from:,}, which flatters: recall falls as a table grows."
     if result.intrinsic_dimension is not None:
         yield f"Intrinsic dimension (TwoNN): about {result.intrinsic_dimension:.1f}"
-    made = table("dimensions", "retained", "contrast", "hubness", "recall", "")
+    made = table("dimensions", "retained", "contrast", "hubness", "recall", "±", "")
     for level in result.dimensions:
         figures = (percent(level.retained), _figure(level.contrast), f"{level.hubness:.2f}", percent(level.recall))
-        made.add_row(f"{level.dimension:,}", *figures, bar(level.recall))
+        made.add_row(f"{level.dimension:,}", *figures, f"{level.recall_error:.1%}", bar(level.recall))
     yield made
     yield Text(verdict(result), "bold")
 

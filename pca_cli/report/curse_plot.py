@@ -5,7 +5,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from pca_cli.core.geometry import Cube, Survival
+from pca_cli.core.verdicts.geometry import Cube
+from pca_cli.core.verdicts.neighbours import Survival
 from pca_cli.report.curse import verdict
 from pca_cli.report.figure import COLOURS
 

@@ -6,47 +6,55 @@ import numpy as np
 from rich.console import RenderableType
 from rich.text import Text
 
-from pca_cli.core.diagnostics import Explanation, percent
-from pca_cli.core.errors import counted, shortened
+from pca_cli.core.errors import counted, percent, shortened
+from pca_cli.core.steps import steps_of
+from pca_cli.core.verdicts.explanation import Explanation
 from pca_cli.report.terminal import ACCENT, bar, fitted, table
 
-TITLES = {"pca": "PCA", "varimax": "Varimax", "ica": "ICA", "cca": "CCA", "kernel": "Kernel PCA"}
 MOST_LOADINGS, MOST_COLUMNS = 30, 200  # rows of the long tables; CSV and JSON have them all
 
 
 def overview(explanation: Explanation) -> Iterator[RenderableType]:
     """At most 24 lines of 80 columns, whatever the size of the table."""
-    yield from variance(explanation, most=7)
-    known = [f"{rule}: {k}" for rule, k in explanation.rules.items() if k is not None]
+    checking = explanation.drift is not None
+    yield from variance(explanation, most=4 if checking else 7)
+    known = [f"{rule}: {k}" for rule, k in explanation.rules.items() if k is not None and not checking]
     if known:
         yield fitted("k to reach ", known, ", ").replace("auto:", "above the noise:")
     yield ""
-    yield from _formulas(explanation)
+    yield from list(_formulas(explanation))[: 2 if checking else 4]
     yield ""
     shares, columns = explanation.column_retained, explanation.model.columns
     worst = [j for j in np.argsort(shares, kind="stable")[:8] if shares[j] < 0.995]
     if worst and explanation.model.kernel is None:
-        yield fitted("Least kept: ", (f"{shortened(columns[j], 30)} {shares[j]:.0%}" for j in worst), ", ")
-    groups, variances = explanation.evidence.groups, explanation.model.explained_variance
-    for column in sorted(groups, key=lambda name: (groups[name].chance - groups[name].shares) @ variances)[:3]:
+        yield fitted(
+            f"Least kept{' in training' * checking}: ",
+            (f"{shortened(columns[j], 30)} {shares[j]:.0%}" for j in worst),
+            ", ",
+        )
+    groups, variances = explanation.groups, explanation.model.explained_variance
+    for column in sorted(groups, key=lambda name: (groups[name].chance - groups[name].shares) @ variances)[
+        : 3 - checking
+    ]:
         between, chance = groups[column].shares, groups[column].chance
         strongest = [i for i in np.argsort(-between, kind="stable")[:3] if between[i] >= min(0.05, between.max())]
         items = (f"{between[i]:.0%} of {explanation.names[i]}" for i in strongest)
         luck = f" ({chance:.0%} by chance)" if chance >= 0.05 else ""
-        yield fitted(f"Groups of {shortened(column, 24) or 'column 1'}{luck} explain ", items, ", ")
+        yield fitted(
+            f"Groups of {shortened(column, 24) or 'column 1'}{luck}{' in the new rows' * checking} explain ",
+            items,
+            ", ",
+        )
 
 
 def variance(explanation: Explanation, most: int | None = None) -> Iterator[RenderableType]:
     """With `most`, only the first components and those at the cut."""
     model, spectrum, kept = explanation.model, explanation.spectrum, len(explanation.names)
     recipe = model.recipe
-    steps = [
-        step
-        for step, used in {"normalised": recipe.normalize, "log": recipe.log, "scaled": recipe.scale}.items()
-        if used
-    ]
+    steps = [step.title for step in steps_of(recipe)] + ["scaled"] * recipe.scale
+    training = explanation.drift is not None
     shape = f"{counted(model.n_samples, 'row')} × {counted(len(model.columns), 'column')}"
-    yield Text(", ".join([f"{TITLES[recipe.method]} of {shape}", *steps]), "bold")
+    yield Text(", ".join([f"{'Training data: ' * training}{model.method.title} of {shape}", *steps]), "bold")
     if model.canonical_correlations is not None:
         yield _pairs(explanation, model.canonical_correlations[:most])
     else:
@@ -70,19 +78,20 @@ def variance(explanation: Explanation, most: int | None = None) -> Iterator[Rend
         if model.kernel is None
         else f"Kept {counted(kept, 'component')}"
     )
-    yield Text(f"{summary}: {percent(retained)} of the variance, {percent(1 - retained)} lost.", "bold")
+    yield Text(
+        f"{summary}: {percent(retained)} of the {'training ' * training}variance, {percent(1 - retained)} lost.", "bold"
+    )
     if explanation.lost_to_bins is not None:
         yield f"Coding the scores in {recipe.bins:,} bins loses another {percent(explanation.lost_to_bins)}."
-    if explanation.evidence.retained is not None:
-        yield Text(f"On the given rows it keeps {percent(explanation.evidence.retained)}.", "bold")
 
 
 def loadings(explanation: Explanation) -> Iterator[RenderableType]:
     columns, weights, shares = explanation.model.columns, explanation.loadings, explanation.contributions
+    heading = "weight" if explanation.loadings_give_scores else "loading"
     for i, name in enumerate(explanation.names[:MOST_LOADINGS]):
         correlations = explanation.correlations[i]
         sizes = np.square(correlations) if shares is None else shares[i]
-        made = table(name, *(["correlation"] if weights is None else ["weight", "correlation", "contribution"]), "")
+        made = table(name, *(["correlation"] if weights is None else [heading, "correlation", "contribution"]), "")
         for j in np.argsort(-sizes, kind="stable")[:MOST_LOADINGS]:
             figures = [f"{correlations[j]:.3f}"]
             if weights is not None:
@@ -97,7 +106,7 @@ def loadings(explanation: Explanation) -> Iterator[RenderableType]:
 
 def column_shares(explanation: Explanation) -> Iterator[RenderableType]:
     model, shares = explanation.model, explanation.column_retained
-    made = table("column", "variance", "kept", "")
+    made = table("column", "variance", "kept in training" if explanation.drift else "kept", "")
     for j in np.argsort(shares, kind="stable")[:MOST_COLUMNS]:
         made.add_row(
             shortened(model.columns[j], 32), _figure(model.column_variance[j]), percent(shares[j]), bar(shares[j])
@@ -120,22 +129,23 @@ def _pairs(explanation: Explanation, correlations: np.ndarray) -> RenderableType
 
 
 def _formulas(explanation: Explanation) -> Iterator[Text]:
-    """The leading components by their largest weights; "~" where those describe a score but do not compute it."""
+    """The leading components by their largest weights, which get an "=" only if they compute the score."""
     model, k = explanation.model, explanation.model.k
     weights = explanation.correlations if explanation.loadings is None else explanation.loadings
     sizes = np.abs(weights) if explanation.contributions is None else explanation.contributions
-    relation = "=" if model.recipe.method in ("pca", "cca") else "~"
-    leading = (
-        [i + side for i in range(min(k, 2)) for side in (0, k)] if model.recipe.method == "cca" else range(min(k, 4))
+    relation = (
+        "=" if explanation.loadings_give_scores else "correlations:" if explanation.loadings is None else "loadings:"
     )
+    leading = [i + side for i in range(min(k, 2)) for side in (0, k)] if model.method.paired else range(min(k, 4))
     for i in leading:
         order = [j for j in np.argsort(-np.round(sizes[i], 12), kind="stable")[:20] if weights[i, j]]
         terms = [
             f"{'-' if weights[i, j] < 0 else '+'} {_weight(np.abs(weights[i]), j, 2)} {shortened(model.columns[j], 26)}"
             for j in order
         ]
-        terms[:1] = [term.removeprefix("+ ").replace("- ", "-", term.startswith("-")) for term in terms[:1]]
-        line = Text(fitted(f"{explanation.names[i]} {relation} ", terms, " "))
+        alone = 1 if relation == "=" else len(terms)  # a sum, or only a list
+        terms[:alone] = [term.removeprefix("+ ").replace("- ", "-", term.startswith("-")) for term in terms[:alone]]
+        line = Text(fitted(f"{explanation.names[i]} {relation} ", terms, " " if relation == "=" else ", "))
         line.stylize(f"bold {ACCENT}", 0, len(explanation.names[i]))
         yield line
 

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from pca_cli.core.diagnostics import Explanation, Scatter, percent
-from pca_cli.core.errors import shortened
+from pca_cli.core.errors import percent, shortened
+from pca_cli.core.verdicts.explanation import Explanation, Scatter
 from pca_cli.report.figure import COLOURS, GREY
 
 MOST_BARS, MOST_ARROWS, MOST_ROWS, MOST_SCORES, MOST_GROUPS = 30, 7, 16, 10, 16
@@ -35,7 +35,7 @@ def _scree(explanation: Explanation, axes: Axes) -> None:
     axes.set_title(f"{len(explanation.names)} kept, with {percent(explanation.retained)} of the variance")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.set_xlim(0.4, len(spectrum) + 0.6)
-    if explanation.model.recipe.method == "cca":
+    if explanation.model.method.paired:
         axes.set_xticks(places, [row.component for row in spectrum], rotation=90)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.legend(loc="best")
@@ -43,8 +43,8 @@ def _scree(explanation: Explanation, axes: Axes) -> None:
 
 def _scores(explanation: Explanation, axes: Axes) -> None:
     """The first two scores, the first canonical pair, or a lone score along the rows."""
-    model, scatter = explanation.model, explanation.evidence.scatter
-    pair = [0, model.k if model.recipe.method == "cca" else 1][: len(explanation.names)]
+    model, scatter = explanation.model, explanation.scatter
+    pair = [0, model.k if model.method.paired else 1][: len(explanation.names)]
     labels = [f"{explanation.names[i]} ({percent(explanation.spectrum[i].ratio)} of the variance)" for i in pair]
     axes.set(
         xlabel=labels[0], ylabel=labels[1] if len(pair) > 1 else "row (for a second score, use -k 2)" if scatter else ""

@@ -13,9 +13,9 @@ WIDTH = 80
 ACCENT = "cyan"
 
 
-def render(parts: Iterable[RenderableType]) -> str:
+def render(parts: Iterable[RenderableType]) -> list[str]:
     """As standard output would show them; in a pipe, without colour and without wrapping."""
-    terminal = sys.stdout.isatty()
+    terminal = sys.stdout is not None and sys.stdout.isatty()
     styled = terminal and not os.environ.get("NO_COLOR")
     text = io.StringIO()
     console = Console(
@@ -23,7 +23,7 @@ def render(parts: Iterable[RenderableType]) -> str:
     )
     for part in parts:
         console.print(part)
-    return "".join(line.rstrip() + "\n" for line in text.getvalue().splitlines())
+    return [line.rstrip() + "\n" for line in text.getvalue().splitlines()]
 
 
 def table(first: str, *others: str) -> Table:

@@ -3,7 +3,11 @@
 `pa.array`, `pa.scalar` and `to_numpy` import pandas, which takes longer than a whole run on a small file.
 """
 
+import base64
+import json
+import math
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -41,16 +45,23 @@ def string(text: str) -> pa.Scalar:
 
 
 def take(array: pa.Array, rows: np.ndarray) -> pa.Array:
-    return array.take(from_numpy(rows))
+    try:
+        return array.take(from_numpy(rows))
+    except pa.ArrowNotImplementedError:  # string views
+        return pa.concat_arrays([array[:0], *(array[row : row + 1] for row in rows.tolist())])
+
+
+def layout(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Views of a string array's n + 1 offsets, and of the bytes that they point into."""
+    _, offsets, data = texts.buffers()
+    ends = np.frombuffer(offsets, np.int32, texts.offset + len(texts) + 1) if len(texts) else np.zeros(1, np.int32)
+    return ends[-len(texts) - 1 :], np.frombuffer(data or b"\0", np.uint8)
 
 
 def joined(texts: pa.Array) -> memoryview:
     """A view of all the strings of an array, end to end."""
-    if not len(texts):
-        return memoryview(b"")
-    _, offsets, data = texts.buffers()
-    first, last = np.frombuffer(offsets, np.int32, texts.offset + len(texts) + 1)[[texts.offset, -1]]
-    return memoryview(data or b"")[first:last]
+    offsets, codes = layout(texts)
+    return codes[offsets[0] : offsets[-1]].data
 
 
 def as_lines(texts: pa.Array) -> memoryview:
@@ -60,3 +71,41 @@ def as_lines(texts: pa.Array) -> memoryview:
 def lists(items: pa.Array, length: int) -> pa.Array:
     """Consecutive runs of `length` items."""
     return pa.ListArray.from_arrays(from_numpy(np.arange(0, len(items) + 1, length, dtype=np.int32)), items)
+
+
+def matches(texts: pa.Array, pattern: str) -> np.ndarray:
+    return to_numpy(pc.match_substring_regex(texts, pattern), bool)
+
+
+def as_text(column: pa.Array) -> pa.Array:
+    """Any column as strings, empty for null. Lists and structs are JSON; bytes that are not text, Base64."""
+    kind, texts = column.type, None
+    if getattr(kind, "extension_name", "").startswith("pandas."):
+        texts = strings(column.to_pandas().astype(object).fillna("").map(str))
+    elif pa.types.is_duration(kind):
+        texts = pc.binary_join_element_wise(column.cast(pa.int64()).cast(pa.string()), string(kind.unit), string(""))
+    elif not pa.types.is_nested(kind):
+        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            texts = column.cast(pa.string())
+    if texts is None:
+        values = map(plain, column.to_pylist())
+        texts = strings(
+            [v if isinstance(v, str) else "" if v is None else json.dumps(v, ensure_ascii=False) for v in values]
+        )
+    return texts.fill_null(string("")) if texts.null_count else texts
+
+
+def plain(value: object) -> object:
+    """As JSON can hold it."""
+    if isinstance(value, list | tuple):
+        return list(map(plain, value))
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, bytes):
+        try:
+            return value.decode()
+        except UnicodeDecodeError:
+            return base64.b64encode(value).decode()
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, int) else str(value)

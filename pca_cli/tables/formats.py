@@ -1,29 +1,45 @@
-"""Opening an input as the kind of table that it is."""
+"""The formats of tables, and what a file's name says."""
 
-from collections.abc import Callable, Collection
+import os
+from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
-from pca_cli.tables.delimited import DelimitedTable
-from pca_cli.tables.reading import Reading
-from pca_cli.tables.source import Source
-from pca_cli.tables.table import Table
+from pca_cli.tables.compression import CODECS
 
 
-def open_table(
-    data: Any, reading: Reading, expected: Collection[str] = (), claim: Callable[[int], bool] = lambda _: True
-) -> Table:
-    """`data` is a path or a DataFrame.
+@dataclass(frozen=True)
+class Format:
+    """`reader` is a module with `open_table(source, context)`, and `writer` one with an `Encoder`. They load on use."""
 
-    `expected` names help to tell a header of numbers from data. `claim(size)` says whether the reader may
-    use so much memory.
-    """
-    if not isinstance(data, str):
-        from pca_cli.tables.frame import FrameTable
+    name: str
+    suffixes: tuple[str, ...]
+    reader: str
+    writer: str | None = None
+    signature: bytes | None = None  # a pattern for the first bytes; text has none
 
-        return FrameTable(data, reading)
-    source = Source.of(data, reading)
-    if source.is_parquet:
-        from pca_cli.tables.parquet import ParquetTable
+    def load(self, module: str | None) -> Any:
+        return import_module(f"pca_cli.tables.{module}")
 
-        return ParquetTable.open(source, claim)
-    return DelimitedTable.open(source, expected)
+
+TEXT = Format("csv", (".csv",), "text.table", "write.text")
+FORMATS = (
+    TEXT,
+    Format("tsv", (".tsv", ".tab"), "text.table", "write.text"),
+    Format("parquet", (".parquet", ".pq"), "typed.parquet", "write.parquet", rb"PAR1\x15"),
+)
+WRITTEN = {format.name: format for format in FORMATS if format.writer}
+
+
+def suffixes(path: str) -> tuple[str, str]:
+    """The lower-case suffixes for format and for compression: (".csv", ".gz"). Either may be empty."""
+    stem, last = os.path.splitext(path.lower())
+    return (os.path.splitext(stem)[1], last) if last in CODECS else (last, "")
+
+
+def named_format(path: str) -> Format | None:
+    return next((format for format in FORMATS if suffixes(path)[0] in format.suffixes), None)
+
+
+def is_model(path: str) -> bool:
+    return path.lower().endswith(".npz")

@@ -21,8 +21,6 @@ class Reading:
     encoding: str = "utf-8"
     transpose: bool = False
     annotate: str | None = None
-    keep_empty_rows: bool = False  # in a file of scores, a row of separators stands for a row with gaps
-    block_cells: int = 400_000  # smaller blocks make the threads wait on each other for the interpreter
 
     def __post_init__(self) -> None:
         mark = self.delimiter

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from pca_cli.core.errors import PcaError, UsageError, counted, listed
+from pca_cli.core.methods import method_of
 from pca_cli.core.recipe import Recipe
-from pca_cli.tables import typed
 from pca_cli.tables.names import locate, select
-from pca_cli.tables.table import Kind, Roles, Table, check_width
+from pca_cli.tables.table import Roles, Table, check_width
+from pca_cli.tables.typed.columns import is_vector
 
 _IDENTIFIER = re.compile(
     r"(.* )?(id|ids|uid|uuid|label|labels)|id .*"
@@ -33,6 +34,7 @@ class Selection:
 
     @property
     def watched(self) -> list[str]:
+        """The columns that are carried only because they began empty."""
         return [name for name, reason in self.reasons if reason == "empty"]
 
 
@@ -56,8 +58,10 @@ def choose(tables: Sequence[Table], recipe: Recipe) -> Selection:
             reasons = {i: reasons.get(i, "beside a vector") for i in range(len(columns)) if i != vectors[0]}
     reasons = {i: why for i, why in {**reasons, **dict.fromkeys(excluded, "excluded")}.items() if i not in against}
     measured = [i for i in range(len(columns)) if i not in reasons]
-    if recipe.method == "cca" and not 0 < len(against) < len(measured):
-        raise UsageError("--method cca needs two blocks of columns.", "Name the second with --against COLS.")
+    if method_of(recipe).paired and not 0 < len(against) < len(measured):
+        raise UsageError(
+            f"--method {recipe.method} needs two blocks of columns.", "Name the second with --against COLS."
+        )
     carried = [(columns[i], reasons[i]) for i in sorted(reasons)]
     if not measured:
         raise PcaError(
@@ -72,9 +76,12 @@ def choose(tables: Sequence[Table], recipe: Recipe) -> Selection:
     return Selection(spread(measured), spread(sorted(against)), carried)
 
 
-def bind(table: Table, selection: Selection) -> Roles:
-    """Find the measurements in `table` by name; all its other columns are carried."""
-    names, columns = selection.measured, table.columns
+def bind(table: Table, names: Sequence[str]) -> tuple[Roles, np.ndarray | None]:
+    """Find the measurements in `table` by name; all its other columns are carried.
+
+    Also gives what puts them in the order of `names`, with vectors spread out, unless they are in it.
+    """
+    columns = table.columns
     found = locate(names, columns)
     items = [0] * len(names)
     lengths: dict[int, int] = {}
@@ -84,7 +91,7 @@ def bind(table: Table, selection: Selection) -> Roles:
         vectors = {
             stem: at
             for stem, at in zip(stems, locate(stems, columns), strict=True)
-            if at is not None and typed.is_vector(table.type_of(at))
+            if at is not None and is_vector(table.type_of(at))
         }
         for j, match in absent.items():
             if (at := vectors.get(match[1])) is not None:
@@ -100,8 +107,7 @@ def bind(table: Table, selection: Selection) -> Roles:
     widths = np.array([lengths.get(at, 1) for at in measured.tolist()])
     order = (np.cumsum(widths) - widths)[inverse] + items
     carried = sorted(set(range(len(columns))) - set(found))
-    watched = sorted(at for at in locate(selection.watched, columns) if at is not None)
-    return Roles(measured, carried, watched, lengths, None if np.array_equal(order, np.arange(widths.sum())) else order)
+    return Roles(measured, carried, lengths), None if np.array_equal(order, np.arange(widths.sum())) else order
 
 
 def describe(reasons: Sequence[tuple[str, str]]) -> str:
@@ -112,11 +118,13 @@ def describe(reasons: Sequence[tuple[str, str]]) -> str:
     return ", ".join(f"{listed(names, 4)} ({reason})" for reason, names in groups.items())
 
 
-def _reason(position: int, name: str, kind: Kind) -> str | None:
+def _reason(position: int, name: str, kind: str) -> str | None:
     if kind not in ("integers", "numbers", "vector"):
         return kind
     if position == 0 and name in ("", "Unnamed: 0"):
         return "row names"
+    if name.startswith("__index_level_"):
+        return "index"
     if kind == "integers":
         words = re.sub(r"[\W_]+|(?<=[a-z0-9])(?=[A-Z])", " ", name).lower().strip()
         if name in ("#", "No.") or _IDENTIFIER.fullmatch(words):

@@ -1,96 +1,148 @@
 """What every kind of table offers, and the blocks that it is read in."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
-from typing import Literal, Protocol
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 
 from pca_cli.core.errors import PcaError, quoted
-from pca_cli.tables.totals import Ledger
+from pca_cli.tables import arrays
 
 HEAD_ROWS, HEAD_BYTES = 10_000, 16 << 20  # so much of the first table fixes the roles
 MOST_COLUMNS = 2_000_000
 
-Kind = Literal[
-    "integers", "numbers", "vector", "text", "dates", "booleans", "codes", "index", "empty", "nested", "uneven lists"
-]
+Mapper = Callable[[Sequence[Callable[[], Any]]], Iterable[Any]]
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a reader is told besides the user's flags."""
+
+    block_cells: int
+    memory: int  # what it may hold
+    expected: frozenset[str] = frozenset()  # names that help to tell a header of numbers from data
+    live: bool = False  # rows from a pipe are wanted as they come
+    keep_empty_rows: bool = False  # in a file of scores, a row of separators stands for a row with gaps
 
 
 @dataclass(frozen=True)
 class Profile:
-    """What each column holds, and the lengths of the vector columns by position. No `kinds` if no rows."""
+    """What each column holds, and the lengths of the vector columns by position. No `kinds` if no rows.
 
-    kinds: Sequence[Kind]
+    A kind is "integers", "numbers", "vector", or else the reason to carry the column.
+    """
+
+    kinds: Sequence[str]
     lengths: dict[int, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Roles:
-    """Positions of a table's columns, rising. `watched` ones are carried only because they began empty."""
+    """Positions of the columns to read, with the `measured` ones rising."""
 
     measured: np.ndarray
     carried: Sequence[int] = ()
-    watched: Sequence[int] = ()
     lengths: dict[int, int] = field(default_factory=dict)
-    order: np.ndarray | None = None  # puts the measurements, vectors spread out, in the data set's order
 
 
 @dataclass(frozen=True)
 class Block:
-    """Some rows: float64 measurements (n, m) with NaN in the gaps, and the carried columns."""
+    """Some rows of one table: measurements (n, m) in float64 or float32 with NaN in the gaps, and carried columns."""
 
     values: np.ndarray
-    carried: list[pa.Array]
-    places: np.ndarray | None = None  # each row's line or row number, for messages
-    ledger: Ledger | None = None
-    gaps: bool = False
-    usable: np.ndarray | None = None  # the rows that a fit takes, unless that is all of them
+    carried: Sequence[pa.Array]
+    places: np.ndarray  # each row's line or row number
+    ledger: Any = None  # what the table wants checked once all its blocks are merged
+    usable: np.ndarray | None = None  # the rows that a fit takes; None if there are no gaps
     source: int = 0  # which table of the data set
+    digests: tuple[int, ...] = ()
 
-    @property
+    @classmethod
+    def joined(cls, blocks: Sequence["Block"]) -> "Block":
+        if len(blocks) == 1:
+            return blocks[0]
+        masks = [np.ones(len(block.values), bool) if block.usable is None else block.usable for block in blocks]
+        return cls(
+            np.concatenate([block.values for block in blocks]),
+            [pa.concat_arrays(pieces) for pieces in zip(*(block.carried for block in blocks), strict=True)],
+            np.concatenate([block.places for block in blocks]),
+            usable=None if all(block.usable is None for block in blocks) else np.concatenate(masks),
+            source=blocks[0].source,
+        )
+
+    @cached_property
     def count(self) -> int:
         """Of usable rows."""
         return len(self.values) if self.usable is None else int(self.usable.sum())
 
     @property
     def fitted(self) -> np.ndarray:
-        return self.values if self.usable is None else self.values[self.usable]
-
-    def pieces(self, cells: float) -> Iterator["Block"]:
-        """In nearly equal parts of about so many cells, or whole if it has fewer."""
-        count = min(max(1, round(self.values.size / cells)), len(self.values)) or 1
-        for start, stop in pairwise(len(self.values) * i // count for i in range(count + 1)):
-            usable = None if self.usable is None else self.usable[start:stop]
-            carried = [column[start:stop] for column in self.carried]
-            yield replace(self, values=self.values[start:stop], carried=carried, usable=usable)
-
-
-class Table(Protocol):
-    @property
-    def name(self) -> str: ...
+        return self.values if self.count == len(self.values) else self.values[self.usable]
 
     @property
-    def columns(self) -> Sequence[str]: ...
+    def ids(self) -> np.ndarray:
+        """A number for each row that no other in the data set has."""
+        return self.places + (self.source << 44) if self.source else self.places
 
     @property
-    def remarks(self) -> Sequence[str]:
-        """What was not plain about the layout, for the note on what was read."""
+    def size(self) -> int:
+        return self.values.nbytes + self.places.nbytes + sum(column.get_total_buffer_size() for column in self.carried)
 
-    @property
-    def repeatable(self) -> bool: ...
+    def take(self, rows: np.ndarray) -> "Block":
+        usable = None if self.usable is None else self.usable[rows]
+        carried = [arrays.take(column, rows) for column in self.carried]
+        return Block(self.values[rows], carried, self.places[rows], usable=usable, source=self.source)
 
-    def profile(self) -> Profile: ...
+    def only_usable(self) -> "Block":
+        return self if self.count == len(self.values) else self.take(np.flatnonzero(self.usable))  # type: ignore[arg-type]
 
-    def type_of(self, column: int) -> pa.DataType: ...
+    def bare(self) -> "Block":
+        return replace(self, carried=())
+
+
+class Task(NamedTuple):
+    """Gives a block of about so many `cells`, on any thread."""
+
+    cells: int
+    read: Callable[[], Block]
+    source: int = 0
+
+
+class Table:
+    name: str
+    columns: Sequence[str]
+    remarks: Sequence[str]  # what was not plain about the layout, for the note on what was read
+
+    location: str | None = None  # the file, if other machines can read it
+    repeatable = True
+    quick = False  # reading it again costs no more than keeping it
+    headerless = False
+    na: tuple[str, ...] = ()
+    at_least = 0  # rows, as far as can be told without reading them
+    size = 0  # in bytes
+    footprint = 0  # the memory that reading it takes, besides the blocks
+    strands = 1  # how many threads can decode parts of it side by side
+
+    def profile(self) -> Profile:
+        raise NotImplementedError
+
+    def type_of(self, column: int) -> pa.DataType:
+        raise NotImplementedError
 
     def place(self, number: int) -> str:
         """'sales.csv, line 12', for a number in `Block.places`."""
+        return f"{self.name}, row {number + 1}"
 
-    def tasks(self, roles: Roles) -> Iterator[Callable[[], Block]]:
-        """One pass. The tasks come in order and can run on any thread; measurements are in file order."""
+    def tasks(self, roles: Roles) -> Iterator[Task | None]:
+        """One pass, in order, with None wherever a live pipe has nothing more for now."""
+        raise NotImplementedError
+
+    def split(self, size: int, mapper: Mapper) -> list[Self]:
+        """Parts of about `size` bytes that can be read apart. `mapper` runs any work that it takes to find them."""
+        return [self]
 
 
 def distinct(names: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -114,13 +166,6 @@ def distinct(names: Sequence[str]) -> tuple[list[str], list[str]]:
 def check_width(name: str, columns: int) -> None:
     if columns > MOST_COLUMNS:
         raise PcaError(f"{name} has over {MOST_COLUMNS:,} columns, which is the limit.")
-
-
-def late_number(place: str, column: str) -> PcaError:
-    return PcaError(
-        f"{place}, column {quoted(column)}: a number in a column that is carried because it begins empty.",
-        f"Leave it out with -x {quoted(column)}, or list the measurements with -c.",
-    )
 
 
 def bad_cell(place: str, column: str, text: str, hint: str = "") -> PcaError:

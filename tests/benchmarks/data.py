@@ -53,7 +53,7 @@ def write(path):
     else:
         frame(rows, columns, style).write_csv(
             partial,
-            float_precision=None if style == "digits17" else 6,
+            float_precision={"digits17": None, "decimals3": 3}.get(style, 6),
             separator={"comma": ";", "spaces": " "}.get(style, ","),
             decimal_comma=style == "comma",
             quote_style={"allquoted": "always", "inches": "never"}.get(style, "necessary"),

@@ -16,7 +16,7 @@ def read(source):
     """The carried columns, and the measurements as an array."""
     import numpy as np
 
-    if library in ("polars", "floor"):
+    if library == "polars":
         import polars as pl
 
         if path.endswith(".parquet"):
@@ -54,15 +54,6 @@ def write(carried, values):
         frame.to_parquet(output) if output.endswith(".parquet") else frame.to_csv(output, index=False)
 
 
-def by_hand(values):
-    """The floor: no checks, no library of models, the whole table in memory."""
-    import numpy as np
-
-    values = values - values.mean(axis=0)
-    square = values.T @ values if len(values) > values.shape[1] else values @ values.T
-    return np.linalg.eigh(square)[0][::-1][:k] / square.trace()
-
-
 def kernel(values):
     from sklearn.decomposition import PCA, KernelPCA
 
@@ -70,7 +61,7 @@ def kernel(values):
         return KernelPCA(k, kernel="rbf", gamma=0.0005).fit(values).eigenvalues_ / (len(values) - 1)
     from sklearn.kernel_approximation import Nystroem
 
-    return PCA(k).fit(Nystroem(gamma=0.0005, n_components=1000).fit_transform(values)).explained_variance_
+    return PCA(k, copy=False).fit(Nystroem(gamma=0.0005, n_components=1000).fit_transform(values)).explained_variance_
 
 
 def cca(values):
@@ -99,7 +90,7 @@ def pca(carried, values):
         values = np.where(np.isnan(values), np.nanmean(values, axis=0), values)
     if task == "transpose":
         values = values.T
-    model = PCA(k)
+    model = PCA(k, copy=task == "outliers")  # which needs the values again
     if task in ("transform", "outliers", "bins", "plot"):
         scores = model.fit_transform(values)
     else:
@@ -144,9 +135,7 @@ def apply_saved(carried, values):
 
 
 carried, values = read(source)
-if library == "floor":
-    figures = by_hand(values)
-elif task in ("apply", "inverse"):
+if task in ("apply", "inverse"):
     figures = apply_saved(carried, values)
 elif method := {"kernel": kernel, "exact-kernel": kernel, "cca": cca, "ica": ica}.get(task):
     figures = method(values)

@@ -6,9 +6,7 @@ python tests/benchmarks/run.py [main|wide|methods|PART OF A NAME]... [--rounds N
 import argparse
 import json
 import os
-import shutil
 import statistics
-import subprocess
 import sys
 from dataclasses import dataclass
 
@@ -26,7 +24,6 @@ class Workload:
     target: float = 1.3
     piped: bool = False
     tolerance: float = 1e-6  # of the first three figures; wider where the peer approximates
-    in_r: bool = False
     arrow_reads_it: bool = True
 
 
@@ -34,15 +31,17 @@ TALL, MID = "1000000x100-plain", "200000x50-plain.csv"
 KERNEL = "--method kernel --gamma 0.0005"
 SUITES = {
     "main": [
-        Workload("150 × 4 CSV, k = 2", "150x4-plain.csv", k=2, target=3, in_r=True),
-        Workload("50,000 × 50 CSV", "50000x50-plain.csv", target=2.2, in_r=True),
-        Workload("1,000,000 × 100 CSV", f"{TALL}.csv", target=1.6, in_r=True),
-        Workload("1,000,000 × 100 Parquet", f"{TALL}.parquet", target=2.5),
-        Workload("60,000 × 784 CSV, integers", "60000x784-pixels.csv", target=1.5),
-        Workload("1,000 × 20,000 CSV", "1000x20000-plain.csv", target=2),
-        Workload("10,000 × 5,000 CSV", "10000x5000-plain.csv", target=1.5),
-        Workload("200,000 × 768 float32 vectors, k = 64", "200000x768-vectors.parquet", k=64, target=2, tolerance=1e-4),
-        Workload("1,000,000 × 100 CSV, fit and write scores", f"{TALL}.csv", "transform", target=1.4),
+        Workload("150 × 4 CSV, k = 2", "150x4-plain.csv", k=2, target=4),
+        Workload("50,000 × 50 CSV", "50000x50-plain.csv", target=3.2),
+        Workload("1,000,000 × 100 CSV", f"{TALL}.csv", target=1.7),
+        Workload("1,000,000 × 100 Parquet", f"{TALL}.parquet", target=2.6),
+        Workload("60,000 × 784 CSV, three decimals", "60000x784-decimals3.csv", target=1.7),
+        Workload("1,000 × 20,000 CSV", "1000x20000-plain.csv", target=2.4),
+        Workload("10,000 × 5,000 CSV", "10000x5000-plain.csv", target=2),
+        Workload(
+            "200,000 × 768 float32 vectors, k = 64", "200000x768-vectors.parquet", k=64, target=1.9, tolerance=1e-4
+        ),
+        Workload("1,000,000 × 100 CSV, fit and write scores", f"{TALL}.csv", "transform", target=1.5),
     ],
     "wide": [
         Workload("pipe", "400000x70-plain.csv", piped=True),
@@ -50,11 +49,12 @@ SUITES = {
         Workload("gzip", "400000x70-plain.csv.gz"),
         Workload("17 digits", "400000x70-digits17.csv"),
         Workload("small integers", "700000x90-pixels.csv"),
+        Workload("pixels", "60000x784-pixels.csv"),
         Workload("narrow CSV", "10000000x3-plain.csv", k=2),
         Workload("narrow CSV, fit and write", "10000000x3-plain.csv", "transform", k=2),
         Workload("narrow Parquet", "20000000x3-plain.parquet", k=2),
         Workload("very wide CSV", "120x150000-plain.csv", arrow_reads_it=False),
-        Workload("very wide Parquet", "600x12000-plain.parquet"),
+        Workload("very wide Parquet", "400x30000-plain.parquet"),
         Workload("middling width", "20000x1500-plain.csv"),
         Workload("flat spectrum, large both ways", "6000x3000-flat.csv", tolerance=0.2),
         Workload("text columns", "800000x25-text.csv", "transform", k=3),
@@ -117,7 +117,7 @@ def commands(work):
     return path, ours, figures
 
 
-def measure(work, rounds, extras):
+def measure(work, rounds):
     path, ours, figures = commands(work)
     feed = f"cat {path}" if work.piped else None
 
@@ -129,12 +129,6 @@ def measure(work, rounds, extras):
     libraries = ["polars", "pandas"] + ["pandas-arrow"] * (".csv" in work.file and work.arrow_reads_it)
     fastest = min(libraries, key=lambda library: peer(library).seconds)
     contenders = {"pca": lambda: timed(ours, feed), "peer": lambda: peer(fastest)}
-    if extras:
-        contenders["parse"] = lambda: timed([sys.executable, HERE / "bare.py", path])
-        if work.task == "fit":
-            contenders["floor"] = lambda: peer("floor")
-        if work.in_r and has_r():
-            contenders["r"] = lambda: timed(["Rscript", HERE / "peer.R", path, str(work.k)])
     runs = [{name: run() for name, run in contenders.items()} for _ in range(rounds)]
     runs = {name: median([each[name] for each in runs]) for name in contenders}
     pairs = zip(figures[:3], json.loads(runs["peer"].output), strict=False)
@@ -142,11 +136,6 @@ def measure(work, rounds, extras):
     if difference > work.tolerance:
         raise SystemExit(f"{work.name}: the answers differ by {difference:.1e}")
     return runs, fastest, difference
-
-
-def has_r():
-    check = ["Rscript", "-e", "library(data.table)"]
-    return shutil.which("Rscript") and subprocess.run(check, capture_output=True).returncode == 0
 
 
 def main():
@@ -163,10 +152,10 @@ def main():
         ]
         if not chosen:
             continue
-        extras, ratios = ["× bare parse", "polars + NumPy", "R"] if suite == "main" else [], []
-        header("Workload", "pca", "Fastest peer", "Ratio", "Target", "Answers differ by", *extras)
+        ratios = []
+        header("Workload", "pca", "Fastest peer", "Ratio", "Target", "Answers differ by")
         for work in chosen:
-            runs, fastest, difference = measure(work, arguments.rounds, extras)
+            runs, fastest, difference = measure(work, arguments.rounds)
             ours, theirs = runs["pca"], runs["peer"]
             ratios.append(theirs.seconds / ours.seconds)
             cells = [
@@ -177,9 +166,6 @@ def main():
                 f"{work.target:g}",
                 f"{difference:.0e}",
             ]
-            if extras:
-                cells.append(f"{ours.seconds / runs['parse'].seconds:.1f}")
-                cells += [f"{runs[name].seconds:.2f} s" if name in runs else "" for name in ("floor", "r")]
             row(*cells)
         print(f"\nGeometric mean of the ratios: {statistics.geometric_mean(ratios):.2f}")
 

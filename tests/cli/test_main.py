@@ -1,6 +1,7 @@
 import gzip
 import os
 import pty
+import re
 import shlex
 import subprocess
 import sys
@@ -100,7 +101,7 @@ def test_colour_only_on_a_terminal_that_wants_it(pca, no_color):
     [
         ("--help", {"numpy", "pyarrow", "pandas"}),
         ("explain m.npz", {"pyarrow", "pandas", "scipy", "matplotlib"}),
-        (f"transform m.npz {PENGUINS}", {"pandas", "scipy", "matplotlib", "distributed"}),
+        (f"transform m.npz {PENGUINS}", {"pandas", "scipy", "matplotlib", "distributed", "pydantic"}),
         (f"explain {EMBEDDINGS}", {"pandas", "scipy", "matplotlib", "distributed"}),
     ],
     ids=range(4),
@@ -119,3 +120,24 @@ def test_a_report_that_cannot_be_written(pca):
     with open("/dev/full", "w") as full:
         done = subprocess.run([*pca.command, "explain", WINE, "-q"], stdout=full, stderr=subprocess.PIPE)
     assert (done.returncode, done.stderr) == (1, b"error: cannot write standard output: No space left on device.\n")
+
+
+@pytest.mark.parametrize("line", [f"explain {WINE}", f"transform {WINE} -k 1", "curse"])
+def test_a_closed_standard_output_is_an_error(pca, line):
+    done = pca.process(f"{line} -q", preexec_fn=lambda: os.close(1))
+    assert (done.returncode, done.stderr) == (1, b"error: cannot write standard output: it is closed.\n")
+
+
+def test_a_huge_number_of_jobs(pca):
+    assert pca.process(f"explain {WINE} --jobs {10**30}").returncode == 0
+
+
+def test_a_notebooks_plotting_backend_is_ignored(pca, scratch):
+    environment = {**os.environ, "MPLBACKEND": "module://matplotlib_inline.backend_inline"}
+    assert pca.process("curse --dims 1,2 --plot a.png", env=environment).returncode == 0
+    assert (scratch / "a.png").exists()
+
+
+@pytest.mark.parametrize("command", ["", "fit", "transform", "explain", "curse"])
+def test_help_shows_no_python_types(pca, command):
+    assert not re.search(r"<[a-z]", pca(f"{command} --help").out)

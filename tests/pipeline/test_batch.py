@@ -1,3 +1,5 @@
+import os
+
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
@@ -52,3 +54,20 @@ def test_outputs_that_would_collide_are_refused(pca, scratch, days):
     pca.fails("transform m.npz mon.csv --output-dir .", "input", status=2)
     pca.fails("transform m.npz in --output-dir in/out", "input folder", status=2)
     assert not (scratch / "out").exists()
+
+
+def test_linked_folders_are_followed_without_looping(pca, scratch, days):
+    (scratch / "more").mkdir()
+    save(days[:7], "more/thu.csv")
+    os.symlink("../more", "in/linked")
+    os.symlink("../in", "more/back")
+    assert pca.json("explain in")["rows"] == 97
+    os.symlink("../gone", "in/broken")
+    pca.fails("explain in", "cannot read in/broken")
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root can read any folder")
+def test_an_unreadable_folder_is_an_error(pca, days):
+    os.chmod("in/late", 0)
+    pca.fails("explain in", "in/late", "denied")
+    os.chmod("in/late", 0o700)

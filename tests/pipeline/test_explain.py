@@ -65,3 +65,27 @@ def test_notes_on_a_dominant_column_and_an_unstable_cut(pca):
     path = save(with_singular_values(50, 4, [3, 2, 1.99, 1]), "a.csv")
     assert "nearly equal" in pca(f"explain {path} -k 2").err
     assert "nearly equal" not in pca(f"explain {path} -k 3").err
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize(
+    "planted, columns, noise, flags",
+    [
+        (6, 10, 1, ""),
+        (8, 10, 1, ""),
+        (15, 20, 1, ""),
+        (3, 20, 1, "--scale"),
+        (3, 20, np.linspace(0.3, 2, 20), ""),
+        (3, 20, np.linspace(0.3, 2, 20), "--scale"),
+        (1, 20, 1, ""),
+    ],
+)
+def test_auto_finds_what_was_planted_in_few_columns_and_in_unequal_noise(pca, seed, planted, columns, noise, flags):
+    signal = with_singular_values(1000, columns, np.linspace(12, 5, planted) * 1000**0.5, seed)
+    values = signal + np.random.default_rng(seed + 10).normal(size=signal.shape) * noise
+    report = pca.json(f"explain {save(values, 'a.parquet')} -k auto {flags}")
+    assert report["components"] == report["rules"]["auto"] == planted
+
+
+def test_auto_keeps_few_of_the_wine(pca):
+    assert 2 <= pca.json(f"explain {WINE} --scale -k auto")["components"] <= 4

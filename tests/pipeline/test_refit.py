@@ -1,7 +1,12 @@
+import os
+import subprocess
+
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_allclose
-from oracle import axes, correlated, frame, ratios, save, variances, with_singular_values
+from oracle import ROOT, WINE, axes, correlated, frame, ratios, save, variances, with_singular_values
 
 
 @pytest.fixture(autouse=True)
@@ -92,3 +97,40 @@ def test_an_update_can_be_told_to_drop_most_rows(pca):
     save(frame(correlated(4, 5) + 1e6).assign(x1=[1e6, None, None, None]), "gaps.csv")
     pca.fails("fit a.npz gaps.csv -o m.npz", "--missing drop")
     assert pca.json("fit a.npz gaps.csv --missing drop -o m.npz")["rows"] == 51
+
+
+def test_a_huge_row_never_silently_drowns_the_other_components(pca):
+    pca("fit a.csv -k all -o a.npz")
+    pca.fails(f"fit a.npz {save(np.full((1, 5), 99_999_999_999.0), 'huge.csv')} -k all -o m.npz", "component 2")
+    pca("fit a.npz huge.csv -k 1 -o m.npz")
+    pca.fails("fit m.npz -k all -o n.npz", "component 2")
+
+
+def test_collinear_columns_still_update_to_their_rank(pca):
+    first, second = (save(frame(correlated(30, 3, seed)).eval("x3 = x0 + x1"), f"{seed}.csv") for seed in (1, 2))
+    pca(f"fit {first} -k 1 -o a.npz")
+    assert pca.json(f"fit a.npz {second} -k all -o a.npz")["components"] == 3
+
+
+def test_a_fingerprint_ignores_the_bits_of_a_gap_and_the_sign_of_a_zero(pca):
+    values = correlated(20, 3)
+    values[3, 1], values[4, 0] = np.nan, 0.0
+    pca(f"fit {save(values, 'a.csv')} -o m.npz")
+    values[3, 1], values[4, 0] = np.uint64(0xFFF8000000000123).view(float), -0.0
+    pq.write_table(pa.table(dict(zip(["x0", "x1", "x2"], values.T, strict=True))), "b.parquet")
+    pca.fails("fit m.npz b.parquet -o m.npz", "twice")
+
+
+def test_a_model_of_the_first_release_knows_its_table(pca):
+    pca.fails(f"fit {ROOT}/tests/fixtures/format-1/pca.npz {WINE} -o m.npz", "twice")
+
+
+def test_of_two_updates_at_once_one_fails_and_says_so(pca, scratch):
+    pca("fit a.csv -o m.npz")
+    os.mkfifo("slow.csv")
+    with subprocess.Popen([*pca.command, "fit", "m.npz", "slow.csv", "-o", "m.npz"], stderr=subprocess.PIPE) as slow:
+        with open("slow.csv", "wb") as pipe:  # it has read the model by the time that it opens this
+            pca("fit m.npz c.parquet -o m.npz")
+            pipe.write((scratch / "b.csv").read_bytes())
+        assert (slow.wait(60), b"not saved" in slow.stderr.read()) == (1, True)
+    assert pca.json("fit m.npz b.csv -o m.npz")["rows"] == 121

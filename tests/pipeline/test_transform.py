@@ -1,4 +1,6 @@
 import gzip
+import select
+import subprocess
 
 import numpy as np
 import pandas as pd
@@ -153,3 +155,35 @@ def test_several_tables_carry_the_union_of_their_columns(pca, values):
     first, second = frame(values[:2]).assign(day="mon"), frame(values[2:3]).assign(note=7, Day="tue")
     out = pca.frame(f"transform m.npz {save(first, 'b.csv')} {save(second, 'c.parquet')}", dtype=str, na_filter=False)
     assert out[["day", "note"]].to_numpy().tolist() == [["mon", ""], ["mon", ""], ["tue", "7"]]
+
+
+def test_without_a_header_only_the_same_width_will_do(pca):
+    values = correlated(30, 4)
+    for name, table in {"a.csv": values[:, 1:], "wider.csv": values, "narrower.csv": values[:, 2:]}.items():
+        np.savetxt(name, table, delimiter=",")
+    pca("fit a.csv -k 2 -o m.npz")
+    for line in (
+        "transform m.npz wider.csv",
+        "explain m.npz narrower.csv",
+        "fit m.npz wider.csv -o n.npz",
+        "explain a.csv wider.csv",
+    ):
+        pca.fails(line, "no header", "had 3", "-c")
+    assert_allclose(pca.frame("transform m.npz wider.csv -c 2:4 --scores-only"), svd(values[:, 1:]).scores[:, :2])
+    pca.fails("transform m.npz wider.csv -c 1:4", "picks 4 columns")
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_each_row_of_a_live_pipe_is_scored_before_the_next_comes(pca, scratch, values, packed):
+    lines, expected = (scratch / "a.csv").read_bytes().splitlines(True), pca.frame("transform m.npz a.csv")
+    with subprocess.Popen(
+        [*pca.command, "transform", "m.npz"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
+    ) as live:
+        for number, line in enumerate(lines[:4]):
+            live.stdin.write(gzip.compress(line) if packed else line)
+            if number:
+                assert select.select([live.stdout], [], [], 60)[0]
+                assert number > 1 or live.stdout.readline() == b"PC1,PC2\n"
+                assert_allclose(list(map(float, live.stdout.readline().split(b","))), expected.iloc[number - 1])
+        live.stdin.close()
+        assert (live.wait(60), live.stdout.read()) == (0, b"")

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from matplotlib.image import imread
 from numpy.testing import assert_allclose
-from oracle import EMBEDDINGS, PENGUINS, WINE, correlated, frame, ratios, save
+from oracle import EMBEDDINGS, PENGUINS, WINE, correlated, frame, parse, ratios, save
 from rich.cells import cell_len
 
 AWKWARD = ["weight [kg]", "[/s]", "$x_{$", "\x1b[31mred"]
@@ -92,3 +92,12 @@ def test_a_plot_has_the_same_bytes_each_time(pca, scratch, suffix):
     for name in "ab":
         pca(f"curse --dims 1,2 --plot {name}.{suffix}")
     assert (scratch / f"a.{suffix}").read_bytes() == (scratch / f"b.{suffix}").read_bytes()
+
+
+@pytest.mark.parametrize("show", ["loadings", "columns"])
+def test_names_stay_text_in_csv_reports(pca, show):
+    names = ["=1+1", "-2", "@a", "a\rb", "\x1b[31m", 'a,"b"']
+    out = pca(
+        f"explain {save(pd.DataFrame(correlated(30, 6), columns=names), 'a.parquet')} -k 1 --show {show} --format csv"
+    ).out
+    assert parse(out).column.tolist() == ["'=1+1", "'-2", "'@a", r"a\rb", r"\x1b[31m", 'a,"b"']

@@ -1,0 +1,145 @@
+"""What a method is given to fit."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from pca_cli.core.errors import PcaError, counted
+from pca_cli.core.model import Model, Provenance
+from pca_cli.core.moments import Margins, Moments
+from pca_cli.core.preparation import Preparation
+from pca_cli.core.recipe import Recipe
+from pca_cli.core.solvers.spectrum import EPSILON, norms, oriented
+
+T = TypeVar("T")
+
+DIRECT_LIMIT = 2000  # up to this many rows or columns the whole spectrum is found
+
+
+class Matrix(Protocol):
+    """The usable rows after their row steps, wherever they lie. `size` is the bytes that a call of `function` adds."""
+
+    def total(self, function: Callable[[np.ndarray], T], cells: int = 0, size: int = 0) -> T:
+        """The merged results on runs of rows of at least about so many cells."""
+
+    def slabs(self, function: Callable[[np.ndarray, slice], T], step: int, size: int = 0) -> Iterator[T]:
+        """The results on all the rows of `step` columns at a time."""
+
+    def kept(self, function: Callable[[np.ndarray], np.ndarray]) -> "Matrix":
+        """What `function` makes of the rows, computed once."""
+
+    def drawn(self, count: int, seed: int) -> np.ndarray: ...
+
+    def reserve(self, size: float, purpose: str) -> None:
+        """Make room for so many bytes, or refuse."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A fit whose columns have been measured. It has `moments`, or `rows`, or both."""
+
+    recipe: Recipe
+    provenance: Provenance
+    margins: Margins
+    moments: Moments | None = None
+    rows: Matrix | None = None
+    iterate: int = 0  # up to this k, iterating on the rows is quicker than a direct solve
+    rank: int = 0  # so many components are known to exist, from a fit on some of the rows
+    sketch: int = 0  # if not 0, at most so many components are wanted, and only roughly
+
+    def __post_init__(self) -> None:
+        margins = self.margins
+        if margins.count < 2:
+            raise too_few_rows(margins.count)
+        if not np.isfinite(margins.squares.sum()):
+            raise PcaError("the values are too large to square.", "Rescale those above 1e150, or use --na.")
+        tiny = (margins.variance < 1e-300) & (margins.mean != 0) & (np.abs(margins.mean) < 1e-140)
+        if tiny.any() and (self.recipe.scale or not self.varying[~tiny].any()):
+            raise PcaError("the values are too small to square.", "Rescale those below 1e-150.")
+        if not self.varying.any():
+            raise PcaError("every measurement is constant, so there is no variance to explain.")
+
+    @cached_property
+    def varying(self) -> np.ndarray:
+        """The columns that vary in more than their last few bits. The solvers see only these."""
+        return np.sqrt(self.margins.variance) > self.provenance.rounding * np.abs(self.margins.mean)
+
+    @cached_property
+    def preparation(self) -> Preparation:
+        scale = np.sqrt(np.where(self.varying & self.recipe.scale, self.margins.variance, 1.0))
+        return Preparation(self.recipe, self.margins.mean, scale)
+
+    @property
+    def noise(self) -> float:
+        """The most variance that rounding the values to float64 can have put into a component."""
+        return float(np.square(EPSILON / 2 * self.margins.mean / self.preparation.scale)[self.varying].sum())
+
+    @cached_property
+    def column_variance(self) -> np.ndarray:
+        return np.where(self.varying, 1.0 if self.recipe.scale else self.margins.variance, 0.0)
+
+    @property
+    def total(self) -> float:
+        return float(self.column_variance.sum())
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.margins.count, int(self.varying.sum())
+
+    @property
+    def matrix(self) -> Matrix:
+        assert self.rows is not None  # the plan keeps them for a method that needs them
+        return self.rows
+
+    @property
+    def covariance(self) -> np.ndarray:
+        """(m, m), of the standardised columns."""
+        assert self.moments is not None
+        weights = self.varying / self.preparation.scale
+        covariance = self.moments.scatter * (weights / (self.moments.count - 1))
+        covariance *= weights[:, None]
+        return covariance
+
+    @property
+    def lasting_moments(self) -> Moments | None:
+        """The moments stay with the model unless they are huge or would give rows away."""
+        lasting = len(self.varying) <= min(DIRECT_LIMIT, self.margins.count - 1)
+        return self.moments.recentred() if self.moments is not None and lasting else None
+
+    def widened(self, vectors: np.ndarray) -> np.ndarray:
+        """(k, m) from (k, varying columns)."""
+        wide = np.zeros((len(vectors), len(self.varying)))
+        wide[:, self.varying] = vectors
+        return wide
+
+    def model(self, values: np.ndarray, axes: np.ndarray, rest: np.ndarray | None = None, rank: int = 0) -> Model:
+        """Principal components with `axes` (k, m). If `values` are only the first, `rest` stands for the others."""
+        k = len(axes)
+        if rest is None:
+            size = min(self.margins.count - 1, axes.shape[1])
+            values = np.concatenate([values, np.zeros(size)])[:size]
+        return Model(
+            preparation=self.preparation,
+            provenance=self.provenance,
+            n_samples=self.margins.count,
+            column_variance=self.column_variance,
+            components=axes * oriented(axes)[:, None] + 0.0,
+            explained_variance=values[:k],
+            total_variance=self.total,
+            spectrum=values,
+            discarded=norms(values[k:] if rest is None else rest),
+            rank=min(max(k, rank, self.rank), self.shape[1]),
+            moments=self.lasting_moments,
+        )
+
+
+def too_few_rows(count: int) -> PcaError:
+    return PcaError(f"too few rows: the data has {counted(count, 'usable row')}, and a fit needs at least 2.")
+
+
+def matrix_bytes(side: int, gaps: bool = False) -> int:
+    """What it takes to sum and then decompose a square matrix."""
+    return (14 if gaps else 5) * 8 * side**2

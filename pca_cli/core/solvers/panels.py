@@ -1,0 +1,63 @@
+"""Products with the standardised rows, a panel at a time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import reduce
+from operator import iadd
+
+import numpy as np
+
+from pca_cli.core.problem import Problem
+
+PANEL_CELLS = 1 << 19
+
+
+@dataclass(frozen=True)
+class Panels:
+    """The standardised, varying columns as a matrix A, in horizontal panels.
+
+    If `turned`, A is their transpose, so the same sums give the Gram matrix and never an m × m one.
+    """
+
+    problem: Problem
+    turned: bool
+
+    @property
+    def side(self) -> int:
+        return self.problem.shape[0 if self.turned else 1]
+
+    def cross(self, basis: np.ndarray | None = None) -> np.ndarray:
+        """(AB)ᵀAB / (n - 1), for a square B or the identity."""
+
+        def square(panel: np.ndarray) -> np.ndarray:
+            panel = panel if basis is None else panel @ basis
+            return panel.T @ panel
+
+        return self._sum(square, int(np.clip(2 * self.side**2, PANEL_CELLS, 2_500_000)), 8 * self.side**2)
+
+    def apply(self, vectors: np.ndarray) -> np.ndarray:
+        """AᵀA·V / (n - 1)."""
+        return self._sum(lambda panel: ((panel @ vectors).T @ panel).T, PANEL_CELLS, vectors.nbytes)
+
+    def axes(self, values: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+        """(k, m) unit axes from eigenvectors (k, side) of AᵀA."""
+        if not self.turned:
+            return self.problem.widened(vectors)
+        rows, step = self.problem.matrix, max(1, PANEL_CELLS // self.side)
+        rows.reserve(5 * 8 * len(vectors) * len(self.problem.varying), f"a model of {len(vectors):,} components")
+        axes = np.hstack(list(rows.slabs(lambda slab, columns: vectors @ self._panel(slab, columns), step)))
+        if values[-1] < 1e-6 * values[0]:  # the strong axes leak into the weak ones
+            axes = np.linalg.qr(axes.T)[0].T
+        return self.problem.widened(axes / np.linalg.norm(axes, axis=1, keepdims=True))
+
+    def _sum(self, term: Callable[[np.ndarray], np.ndarray], cells: int, size: int) -> np.ndarray:
+        rows, step = self.problem.matrix, max(1, cells // self.side)
+        if self.turned:
+            whole = reduce(iadd, rows.slabs(lambda slab, columns: term(self._panel(slab, columns).T), step, size))
+        else:
+            whole = rows.total(lambda run: term(self._panel(run, slice(None))), cells, size)
+        return whole / (self.problem.margins.count - 1)
+
+    def _panel(self, rows: np.ndarray, columns: slice) -> np.ndarray:
+        panel, varying = self.problem.preparation.standardise(rows, columns), self.problem.varying[columns]
+        return panel if varying.all() else panel.compress(varying, axis=1)

@@ -1,0 +1,102 @@
+"""Eigenvalues and eigenvectors of a covariance matrix, with a count of how many can be trusted.
+
+Forming AᵀA squares the condition number, so there are three solvers of rising cost. The caller
+takes the first that resolves the components it wants.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+EPSILON = float(np.finfo(np.float64).eps)
+ROUNDING = 8 * EPSILON  # a column that varies by less than this share of its mean is constant
+SINGLE_ROUNDING = 3 * float(np.finfo(np.float32).eps)
+TRUSTED = 1e-8  # above this share of the first, an eigenvalue of AᵀA is right to 1e-6 with room to spare
+NEGLIGIBLE = 1e-13  # below this share, an eigenvalue of AᵀA cannot be told from zero
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """Falling `values` (r,) and unit `vectors` (r, p). The first `resolved` are right to 1e-6.
+
+    If `final`, the rest are zero as far as float64 can tell, and `resolved` is the numerical rank.
+    """
+
+    values: np.ndarray
+    vectors: np.ndarray
+    resolved: int
+    final: bool
+
+
+def plain(covariance: np.ndarray, precision: float = 0) -> Spectrum:
+    """A symmetric eigendecomposition. Each entry may be off by `precision` times its two columns' sizes."""
+    values, vectors = np.linalg.eigh(covariance)
+    values, vectors = values[::-1], vectors.T[::-1]
+    values = np.where(values > EPSILON * np.sqrt(len(values)) * values[0], values, 0.0)
+    trusted = values > TRUSTED * values[0]
+    if precision:  # the entries' errors are unrelated, so they add up like a column's variance
+        trusted &= precision * (np.square(vectors) @ covariance.diagonal()) < 1e-6 * values
+    resolved = int(np.cumprod(trusted).sum())
+    return Spectrum(values, vectors, resolved, final=resolved == len(values))
+
+
+def graded(covariance: np.ndarray) -> Spectrum | None:
+    """For columns of very different size; None if they are nearly collinear as well.
+
+    A well-conditioned correlation matrix fixes every eigenvalue to high relative accuracy, however
+    the columns are scaled (Demmel and Veselić, 1992).
+    """
+    sizes, values, vectors = correlation_axes(covariance)
+    if values[0] < TRUSTED * values[-1]:
+        return None
+    return _from_root(np.sqrt(values)[:, None] * vectors.T * sizes, floor=1e-24)
+
+
+def refined(covariance: np.ndarray, covariance_in: Callable[[np.ndarray], np.ndarray], noise: float) -> Spectrum:
+    """As accurate as an SVD of the rows, at the cost of a second pass.
+
+    `covariance_in(B)` is the covariance of the rows times B (p, p). In the basis chosen here the weak
+    directions are columns of their own, so the strong ones no longer drown them. `noise` is the variance
+    of the rounding already in the data.
+    """
+    sizes, _, axes = correlation_axes(covariance)
+    inner_sizes, values, vectors = correlation_axes(covariance_in(axes / sizes[:, None]))
+    root = (np.sqrt(values)[:, None] * vectors.T * inner_sizes) @ axes.T * sizes
+    return _from_root(root, floor=1e-20, noise=noise)
+
+
+def zero_below(largest: float, floor: float, noise: float) -> float:
+    """The variance under which a component is rounding: the solver's `floor` share, or the data's `noise`."""
+    return float(np.clip(noise, floor * largest, NEGLIGIBLE / 10 * largest))
+
+
+def norms(values: np.ndarray) -> np.ndarray:
+    """The 1-, 2- and 3-norm, which is all that the outlier limits need of the discarded variances."""
+    top = values.max(initial=0) or 1.0
+    return top * np.array([np.sum((values / top) ** power) ** (1 / power) for power in (1, 2, 3)])
+
+
+def oriented(loadings: np.ndarray) -> np.ndarray:
+    """For each row of (k, m), the sign that makes its largest entry positive; the first wins a tie."""
+    sizes = np.abs(loadings) / np.linalg.norm(loadings, axis=1, keepdims=True)
+    leader = (sizes >= sizes.max(axis=1, keepdims=True) - 1e-9).argmax(axis=1)
+    return np.where(loadings[np.arange(len(loadings)), leader] < 0, -1.0, 1.0)
+
+
+def correlation_axes(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The standard deviations, and the rising eigenvalues and eigenvectors of the correlations."""
+    sizes = np.sqrt(covariance.diagonal())
+    sizes = np.where(sizes > 0, sizes, np.sqrt(np.finfo(np.float64).tiny))
+    values, vectors = np.linalg.eigh(covariance / sizes / sizes[:, None])
+    return sizes, np.maximum(values, 0), vectors
+
+
+def _from_root(root: np.ndarray, floor: float, noise: float = 0) -> Spectrum:
+    """The spectrum of RᵀR from an SVD of R, which is most accurate with the largest columns first."""
+    order = np.argsort(-np.linalg.norm(root, axis=0), kind="stable")
+    vectors = np.linalg.svd(root[:, order])[2][:, np.argsort(order)]
+    values = np.square(root @ vectors.T).sum(axis=0)
+    falling = np.argsort(-values, kind="stable")
+    values = np.where(values > zero_below(values.max(), floor, noise), values, 0.0)[falling]
+    return Spectrum(values, vectors[falling], int(np.count_nonzero(values)), final=True)

@@ -1,0 +1,154 @@
+"""Tables bound to the same columns: a description, from which any thread or worker can read checked blocks."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from pca_cli.core import hashing
+from pca_cli.core.errors import CellError, PcaError, counted, quoted, refuse_cells
+from pca_cli.core.moments import column_sums
+from pca_cli.core.preparation import stepped
+from pca_cli.core.recipe import Recipe
+from pca_cli.core.solvers.spectrum import ROUNDING, SINGLE_ROUNDING
+from pca_cli.pipeline.data.annotate import Sheet
+from pca_cli.pipeline.plan import Shape
+from pca_cli.tables import arrays, names
+from pca_cli.tables.roles import Selection
+from pca_cli.tables.table import Block, Mapper, Roles, Table, Task
+from pca_cli.tables.text.numbers import Notation
+from pca_cli.tables.typed import columns
+
+
+@dataclass(frozen=True)
+class Part:
+    """A table, or a stretch of one."""
+
+    table: Table
+    number: int
+    roles: Roles
+    order: np.ndarray | None  # puts its measurements in the data set's order
+    slots: Sequence[int | None]  # for each of the data set's carried columns, its position here
+    watched: Sequence[int]  # columns that began empty, where a number would be a measurement lost
+
+
+@dataclass(frozen=True)
+class Dataset:
+    parts: Sequence[Part]
+    selection: Selection
+    schema: pa.Schema  # of the carried columns, with those of any sheet last
+    recipe: Recipe
+    sheet: Sheet | None = None
+    scoring: bool = False  # a model is applied to the rows, not fitted on them
+    carry: bool = True
+    zeros: tuple[float, ...] = ()  # for each fingerprint that is wanted, the zero that is added first
+    codes: int | None = None  # for scores in bins, how many there are
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self.selection.measured
+
+    @property
+    def name(self) -> str:
+        first = self.parts[0].table.name
+        return first if len(self.parts) == 1 else f"{first} and {counted(len(self.parts) - 1, 'more table')}"
+
+    @property
+    def shape(self) -> Shape:
+        tables = [part.table for part in self.parts]
+        repeatable, quick = (all(getattr(table, fact) for table in tables) for fact in ("repeatable", "quick"))
+        portable = all(table.location for table in tables) and self.recipe.sample is None
+        rows = sum(table.at_least for table in tables)
+        return Shape(len(self.names), rows, "quickly" if quick else "slowly" if repeatable else "never", portable)
+
+    @cached_property
+    def singles(self) -> np.ndarray:
+        """(m,) which measurements some table holds in float32."""
+        found = np.zeros(len(self.names), bool)
+        for part in self.parts:
+            if part.table.quick:
+                measured = part.roles.measured.tolist()
+                flags = np.array([columns.is_single(part.table.type_of(j)) for j in measured])
+                flags = np.repeat(flags, [part.roles.lengths.get(j, 1) for j in measured])
+                found |= flags if part.order is None else flags[part.order]
+        return found
+
+    @property
+    def rounding(self) -> np.ndarray:
+        return np.where(self.singles, SINGLE_ROUNDING, ROUNDING)
+
+    def column(self, name: str, flag: str) -> Callable[[Block], pa.Array]:
+        """What takes the named column, carried or measured, from a block."""
+        known = [*self.schema.names, *self.names]
+        (at,) = names.locate([name], known)
+        if at is None:
+            raise names.no_such_column(name, known, flag)
+        return partial(_column, at - len(self.schema))
+
+    def tasks(self) -> Iterator[Task | None]:
+        for part in self.parts:
+            carried = sorted({*part.watched, *(part.roles.carried if self.carry or self.sheet else ())})
+            for task in part.table.tasks(replace(part.roles, carried=carried)):
+                yield task and Task(task.cells, partial(self._block, part, carried, task), part.number)
+
+    def split(self, size: int, mapper: Mapper) -> list[Self]:
+        pieces = (replace(part, table=piece) for part in self.parts for piece in part.table.split(size, mapper))
+        return [replace(self, parts=[piece]) for piece in pieces]
+
+    @cached_property
+    def _keys(self) -> np.ndarray:
+        return hashing.name_keys(self.names)
+
+    def _block(self, part: Part, carried: Sequence[int], task: Task) -> Block:
+        raw = task.read()
+        cells = dict(zip(carried, raw.carried, strict=True))
+        for column in part.watched:
+            if (found := columns.floats(cells[column], Notation(None, part.table.na))) is not None and np.isfinite(
+                found
+            ).any():
+                name, place = (
+                    quoted(part.table.columns[column]),
+                    part.table.place(raw.places[np.isfinite(found).argmax()]),
+                )
+                raise PcaError(
+                    f"{place}, column {name}: a number in a column that is carried because it begins empty.",
+                    f"Leave it out with -x {name}, or list the measurements with -c.",
+                )
+        values = raw.values if part.order is None else raw.values.take(part.order, axis=1)
+        try:
+            usable = self._usable(values)
+            digests = tuple(hashing.digest(values, self._keys, usable is not None, zero) for zero in self.zeros)
+            values = stepped(values, self.recipe)
+        except CellError as error:
+            place = f"{part.table.place(raw.places[error.row])}, column {quoted(self.names[error.column])}"
+            raise PcaError(f"{place}: {error.message}", error.hint) from None
+        shown = self._aligned(part, cells, len(values)) if self.carry or self.sheet else []
+        return Block(values, shown, raw.places, raw.ledger, usable, part.number, digests)
+
+    def _usable(self, values: np.ndarray) -> np.ndarray | None:
+        if self.codes is not None:
+            wrong = (values < 0) | (values >= self.codes) | (np.floor(values) < values)
+            refuse_cells(wrong, values, f"{{}} is not a code from 0 to {self.codes - 1}")
+        if np.isfinite(column_sums(values)).all():
+            return None
+        refuse_cells(np.isinf(values), values, '"{}" is not a number', "Correct the cell.")
+        gaps = np.isnan(values)
+        if self.recipe.missing == "error":
+            refuse_cells(gaps, values, "the value is missing", "Fill it in, or use --missing drop or mean.")
+        return ~(gaps.all(axis=1) if self.recipe.missing == "mean" else gaps.any(axis=1))
+
+    def _aligned(self, part: Part, cells: dict[int, pa.Array], rows: int) -> list[pa.Array]:
+        """A column that the table lacks is empty, and one whose type differs between tables is text."""
+        own = [pa.nulls(rows) if slot is None else cells[slot] for slot in part.slots]
+        own = [
+            column if column.type == kind else arrays.as_text(column) if kind == pa.string() else column.cast(kind)
+            for column, kind in zip(own, self.schema.types, strict=False)
+        ]
+        return own if self.sheet is None else [*own, *self.sheet.rows_for(own[0])]
+
+
+def _column(at: int, block: Block) -> pa.Array:
+    return block.carried[at] if at < 0 else arrays.from_numpy(block.values[:, at])

@@ -1,0 +1,73 @@
+"""The route of a fit, as a pure function of what is known before it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pca_cli.core.methods import method_of
+from pca_cli.core.problem import DIRECT_LIMIT, matrix_bytes
+from pca_cli.core.recipe import Recipe
+from pca_cli.pipeline.settings import Resources
+
+PROBATION_CELLS = 2_000_000  # so much of a pipe is seen before judging whether the rest must be kept
+
+Keep = Literal["nothing", "while there is room", "everything"]
+
+
+@dataclass(frozen=True)
+class Shape:
+    width: int
+    rows: int  # at least
+    again: Literal["never", "slowly", "quickly"]  # how they can be read again: a pipe, text, or typed columns
+    portable: bool = False  # other machines can read them
+    doubtful: bool = False  # the first rows have components that their moments cannot resolve
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the first pass sums up, which rows it keeps, and where it runs."""
+
+    moments: bool
+    keep: Keep
+    on_cluster: bool = False
+    single: bool = False  # float32 rows may be multiplied as they are, since a second pass can mend the result
+    cells: int = 0  # in a run of blocks: so many that handling m × m matrices costs little
+
+
+def rows_to_see(shape: Shape) -> int:
+    """How many rows would settle the plan."""
+    return max(_tall(shape.width), PROBATION_CELLS // shape.width if shape.again == "never" else 0)
+
+
+def plan_fit(shape: Shape, recipe: Recipe, revisit: bool, resources: Resources) -> Plan:
+    """`revisit` says that the caller will go through the rows after the fit."""
+    method, width = method_of(recipe), shape.width
+    on_cluster = bool(resources.cluster) and shape.portable and width <= DIRECT_LIMIT and method.start != "margins"
+    affordable = resources.fits(matrix_bytes(width, recipe.missing == "mean"))
+    if method.start == "margins":
+        return Plan(False, keeping(shape))
+    if not (method.start == "moments" or on_cluster or (affordable and shape.rows > _tall(width))):
+        return Plan(False, "everything")
+    short_pipe = shape.again == "never" and shape.rows <= rows_to_see(shape)
+    needed = revisit or method.revisits or recipe.bins is not None or shape.doubtful or short_pipe
+    single = shape.again == "quickly" and width >= 128 and shape.rows >= 20_000
+    return Plan(True, keeping(shape) if needed and not on_cluster else "nothing", on_cluster, single, run_cells(width))
+
+
+def keeping(shape: Shape) -> Keep:
+    """For a few passes in row order, a file that outgrows the memory is better read again than copied."""
+    return "everything" if shape.again == "never" else "while there is room" if shape.again == "slowly" else "nothing"
+
+
+def run_cells(width: int) -> int:
+    return min(3 * width**2, 2_500_000)
+
+
+def most_to_iterate(rows: int, width: int, resources: Resources) -> int:
+    """Up to which k iteration beats a direct solve, for rows that have been kept."""
+    side = min(rows, width)
+    return 0 if side <= DIRECT_LIMIT else side // (25 if resources.fits(matrix_bytes(side)) else 10)
+
+
+def _tall(width: int) -> int:
+    """Past the limit, m × m moments pay only if there are many times more rows than columns."""
+    return width if width <= DIRECT_LIMIT else 4 * width

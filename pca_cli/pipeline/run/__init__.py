@@ -1,0 +1,1 @@
+"""Where passes run, and where rows wait between them."""

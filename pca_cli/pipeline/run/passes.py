@@ -1,0 +1,144 @@
+"""The first pass over a data set, which audits it."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from operator import call
+from typing import Any
+
+from pca_cli.core.merging import merged
+from pca_cli.pipeline.data.audit import Audit
+from pca_cli.pipeline.data.dataset import Dataset
+from pca_cli.pipeline.data.sampling import Reservoir
+from pca_cli.pipeline.plan import Plan, Shape
+from pca_cli.pipeline.run.rows import Rows, Work, sweep
+from pca_cli.pipeline.run.runtime import Runtime
+from pca_cli.pipeline.run.store import Kept
+from pca_cli.tables.table import Block, Task
+
+STRAND_BYTES = 16 << 20  # of Parquet that one thread decodes and sums by itself
+
+
+@dataclass(frozen=True)
+class Start:
+    """The beginning of a data set, for one pass to go on from: the blocks read `ahead`, and the `rest` of the tasks."""
+
+    data: Dataset
+    shape: Shape
+    ahead: deque[Kept]
+    rest: Iterator[Task | None] | None = None  # None if nothing has been read
+    whole: Audit | None = None  # of all the rows, if those ahead are a sample
+
+    def tasks(self) -> Iterator[Task | None]:
+        ahead = (self.ahead.popleft().task for _ in range(len(self.ahead)))
+        return chain(ahead, self.data.tasks() if self.rest is None else self.rest)
+
+    def audit(self, seen: Audit) -> Audit:
+        return seen if self.whole is None else self.whole.sampled(seen)
+
+
+@dataclass(frozen=True)
+class Pass:
+    """`rows` is None for a pipe that was not kept."""
+
+    result: Any
+    audit: Audit
+    rows: Rows | None
+
+
+def look_ahead(data: Dataset, runtime: Runtime, rows: int = -1) -> Start:
+    """Draw any sample. Otherwise read just far enough to tell whether there are more than so many usable `rows`."""
+    recipe, shape = data.recipe, data.shape
+    if recipe.sample is not None:
+        reservoir = Reservoir(recipe.sample, recipe.seed, runtime.store)
+        strata = None if recipe.stratify is None else data.column(recipe.stratify, "--stratify")
+        tasks = replace(data, carry=data.carry or bool(strata)).tasks()
+        whole = _counted(tasks, Work(lambda b: b), lambda b: reservoir.add(b, strata and strata(b)), id, runtime)
+        sample = deque(reservoir.result())
+        return Start(
+            data, replace(shape, rows=sum(kept.count for kept in sample), again="never"), sample, iter(()), whole
+        )
+    if shape.rows > rows:
+        return Start(data, shape, deque())
+    ahead, rest, count = deque[Kept](), data.tasks(), 0
+
+    def wanted() -> Iterator[Task]:
+        while count <= rows and (task := next(rest, None)):
+            yield task
+
+    for block in runtime.map(lambda task: task.read(), wanted()):
+        ahead.append(runtime.store.keep(block))
+        count += block.count
+    return Start(data, replace(shape, rows=count), ahead, rest)
+
+
+def stream(start: Start, work: Work, take: Callable[[Any], None], runtime: Runtime) -> Audit:
+    """Hand on each result in order, and keep nothing."""
+    return start.audit(_counted(start.tasks(), work, take, lambda seen: start.audit(seen).check(start.data), runtime))
+
+
+def first_pass(start: Start, work: Work, plan: Plan, runtime: Runtime) -> Pass:
+    """The merged results of `work`. The rows have been checked as a whole, and noted."""
+    data, stored = start.data, None
+    if plan.on_cluster or (start.rest is None and plan.keep == "nothing" and _has_strands(data, runtime)):
+        audit, result = merged((Audit(), None), _in_parts(data, work, plan.on_cluster, runtime))
+        audit.check(data)
+    else:
+        audit, result, stored = _keeping(start, work, "everything" if start.whole else plan.keep, runtime)
+    runtime.note(audit.description(data), *audit.notes(data))
+    available = stored is not None or start.shape.again != "never"
+    return Pass(result, audit, Rows(replace(data, zeros=()), runtime, stored, audit.read) if available else None)
+
+
+def _keeping(start: Start, work: Work, keep: str, runtime: Runtime) -> tuple[Audit, Any, Sequence[Kept] | None]:
+    result, stored = None, None if keep == "nothing" else list[Kept]()
+
+    def take(outcome: tuple[Any, Block | None]) -> None:
+        nonlocal result, stored
+        result, block = merged(result, outcome[0]), outcome[1]
+        if stored is None or block is None:
+            return
+        if keep == "everything" or runtime.store.has_room(block.size):
+            stored.append(runtime.store.keep(block))
+        else:
+            runtime.note("the rows do not fit in --memory, so they are read again")
+            stored = None
+
+    def function(block: Block) -> tuple[Any, Block | None]:
+        return work.function(block), None if stored is None else block
+
+    return stream(start, replace(work, function=function), take, runtime), result, stored
+
+
+def _counted(
+    tasks: Iterator[Task | None],
+    work: Work,
+    take: Callable[[Any], None],
+    check: Callable[[Audit], Any],
+    runtime: Runtime,
+) -> Audit:
+    def function(block: Block) -> Any:
+        runtime.advance(len(block.values))
+        return work.function(block)
+
+    return sweep(tasks, replace(work, function=function), take, check, runtime)
+
+
+def _has_strands(data: Dataset, runtime: Runtime) -> bool:
+    """Whether each thread had better decode its own parts, and has the memory to."""
+    tables, threads = [part.table for part in data.parts], runtime.resources.threads
+    roomy = threads * max(table.footprint for table in tables) <= runtime.context.memory
+    return data.shape.again == "quickly" and roomy and sum(table.strands for table in tables) >= threads > 1
+
+
+def _in_parts(data: Dataset, work: Work, on_cluster: bool, runtime: Runtime) -> Any:
+    if on_cluster:
+        from pca_cli.pipeline.run import cluster
+
+        return cluster.reduce(data, work, runtime)
+    whole = None
+    for audit, result in runtime.map(work.on_part, data.split(STRAND_BYTES, lambda calls: map(call, calls)), work.cost):
+        runtime.advance(audit.read if audit else 0)
+        whole = merged(whole, (audit, result))
+    return whole

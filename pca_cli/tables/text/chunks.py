@@ -1,0 +1,77 @@
+"""Cutting a stream of text into chunks of whole records."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from pca_cli.core.errors import PcaError
+from pca_cli.tables.source import ENCODING_HINT
+from pca_cli.tables.stream import Stream
+from pca_cli.tables.text.records import Dialect, count_lines
+
+LONGEST_ROW = 64 << 20
+
+
+@dataclass(frozen=True)
+class Chunk:
+    data: bytes
+    line: int  # the number of its first line
+    lines: int
+
+
+def cut(stream: Stream, name: str, dialect: Dialect, line: int, size: int, live: bool) -> Iterator[Chunk | None]:
+    """Chunks of about `size` bytes. If `live`, of whatever has come, and then None."""
+    reach = size
+    while (data := stream.peek(reach, live)) or not stream.ended:
+        short = len(data) < reach
+        if short and stream.ended and not data.endswith(b"\n"):
+            data += b"\n"
+        if length := dialect.whole_length(data):
+            stream.skip(length)
+            data, reach = data[:length], size
+            yield (chunk := Chunk(data, line, count_lines(data)))
+            line += chunk.lines
+        elif short and stream.ended:
+            raise unclosed(f"{name}, line {line}")
+        elif len(data) > LONGEST_ROW:
+            raise too_long(f"{name}, line {line}")
+        elif not short:
+            reach = min(2 * reach, LONGEST_ROW + 2)
+        if short and not stream.ended:
+            yield None
+
+
+def first_rows(chunks: Iterable[Chunk | None], dialect: Dialect, rows: int) -> Iterator[Chunk | None]:
+    """The chunks up to and with the given number of rows."""
+    for chunk in chunks:
+        if chunk is not None:
+            records = dialect.masked(chunk.data).splitlines(keepends=True)
+            filled = [i for i, record in enumerate(records) if dialect.trimmed(record)]
+            if len(filled) >= rows:
+                data = chunk.data[: sum(map(len, records[: filled[rows - 1] + 1]))]
+                yield Chunk(data, chunk.line, count_lines(data))
+                return
+            rows -= len(filled)
+        yield chunk
+
+
+def check_text(data: bytes, name: str, line: int) -> None:
+    if data[1:8:2] == bytes(4) or data[:8:2] == bytes(4):
+        raise PcaError(f"{name}, line {line} is not UTF-8 text.", ENCODING_HINT)
+    if np.frombuffer(data, np.uint8).max(initial=0) > 127:
+        try:
+            data.decode()
+        except UnicodeDecodeError as error:
+            line += count_lines(data[: error.start])
+            raise PcaError(f"{name}, line {line} is not UTF-8 text.", ENCODING_HINT) from None
+
+
+def unclosed(place: str) -> PcaError:
+    return PcaError(f"{place}: a quote is never closed.", "Close or remove it.")
+
+
+def too_long(place: str) -> PcaError:
+    return PcaError(
+        f"{place}: the row is over {LONGEST_ROW >> 20} MB, which is the limit.", "Is a quote left unclosed?"
+    )

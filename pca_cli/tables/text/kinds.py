@@ -1,0 +1,71 @@
+"""What the first rows of a text table show: the kind of each column, and the decimal mark."""
+
+import re
+from collections.abc import Collection, Iterable
+
+import numpy as np
+
+from pca_cli.tables import arrays
+from pca_cli.tables.table import HEAD_BYTES, HEAD_ROWS
+from pca_cli.tables.text import numbers
+from pca_cli.tables.text.cells import Cells
+from pca_cli.tables.text.numbers import Notation
+
+
+def column_kinds(head: Iterable[Cells], width: int, notation: Notation) -> list[str]:
+    """A column is text only if most of its cells are.
+
+    It is settled once the rest of the head could not change its majority, or if it begins with fractions and no text.
+    """
+    texts, counts = np.zeros((2, width), int)
+    fractions, lettered, zeros, short = np.zeros((4, width), bool)
+    rows, size, unsettled = 0, 0, np.arange(width)
+    for whole in head:
+        cells = whole.columns(unsettled)
+        values = cells.numbers(notation)
+        text = values == numbers.TEXT
+        present = ~(text | np.isnan(values))
+        texts[unsettled] += text.sum(axis=0, dtype=np.int32)
+        counts[unsettled] += present.sum(axis=0, dtype=np.int32)
+        fractions[unsettled] |= (np.floor(values) < values).any(axis=0)
+        short[unsettled] |= (values < 2**53).any(axis=0)
+        if not fractions[unsettled].all():
+            zeros[unsettled] |= _leading_zeros(cells).any(axis=0)
+            for j in np.flatnonzero(((zeros | ~short) & ~fractions & ~lettered)[unsettled] & present.any(axis=0)):
+                lettered[unsettled[j]] = not all(
+                    map(str.isdecimal, cells.glimpse(np.flatnonzero(present[:, j]), [int(j)]))
+                )
+        rows, size = rows + len(cells), size + whole.flat.nbytes - 3 * len(whole.flat)
+        left = min(HEAD_ROWS - rows, rows * (HEAD_BYTES / max(size, 1) - 1))
+        unsettled = unsettled[((np.abs(counts - texts) <= left) & ~(fractions & (texts == 0)))[unsettled]]
+        if rows and not len(unsettled):
+            break
+    # Digits that a float would spoil, with leading zeros or too many to hold, are codes.
+    tests = [texts > counts, counts == 0, fractions, (zeros | ~short) & ~lettered]
+    return np.select(tests, ["text", "empty", "numbers", "codes"], "integers").tolist() if rows else []
+
+
+def marked_cells(head: Iterable[Cells], notation: Notation) -> dict[int, Collection[str]]:
+    """Distinct cells of some columns that have a point or a comma, up to where they show the decimal mark."""
+    seen: dict[int, dict[str, None]] = {}
+    for cells in head:
+        values = cells.numbers(notation)
+        for j in np.flatnonzero(((values == numbers.MISWRITTEN) | (np.floor(values) < values)).any(axis=0))[:16]:
+            if len(seen.setdefault(int(j), {})) < 2000:
+                seen[int(j)].update(dict.fromkeys(cells.glimpse(range(len(cells)), [j])))
+        if numbers.decimal_mark(seen.values()):
+            break
+    return dict(seen)
+
+
+def doubtful_point(cells: Collection[str]) -> str | None:
+    """A cell such as 1.234 in a column that also has 987, where the point may well mark thousands."""
+    if any(re.fullmatch(r"-?[0-9]{2,3}", cell) for cell in cells):
+        return next((cell for cell in cells if re.fullmatch(r"-?[0-9]+\.[0-9]{3}", cell)), None)
+    return None
+
+
+def _leading_zeros(cells: Cells) -> np.ndarray:
+    offsets, codes = arrays.layout(cells.flat)
+    first, second = (codes.take(offsets[:-1] + step, mode="clip") for step in (0, 1))
+    return cells.shaped((first == ord("0")) & (second - ord("0") < 10) & (np.diff(offsets) > 1))

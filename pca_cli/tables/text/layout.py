@@ -1,0 +1,213 @@
+"""How a text file is laid out: the reading of its top that gives the most consistent table of numbers."""
+
+import codecs
+import csv
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+from pca_cli.core.errors import PcaError, counted
+from pca_cli.tables.reading import WHITESPACE, Reading
+from pca_cli.tables.stream import Stream
+from pca_cli.tables.table import MOST_COLUMNS, Context, check_width, distinct
+from pca_cli.tables.text.chunks import LONGEST_ROW, check_text, too_long
+from pca_cli.tables.text.header import Line, Top, find_top
+from pca_cli.tables.text.numbers import Notation
+from pca_cli.tables.text.records import Dialect, whole_lines
+
+DELIMITERS = ("\t", ";", "|", ",")  # the rarer in text, the earlier
+TOP_LINES = 1000
+
+csv.field_size_limit(max(csv.field_size_limit(), 2 * LONGEST_ROW + 2))
+
+
+@dataclass(frozen=True)
+class Layout:
+    dialect: Dialect
+    columns: list[str]
+    headerless: bool
+    fields: int  # of an ordinary row
+    spare: int  # how many trailing separators a row may have
+    start: int  # the byte at which the data begins
+    line: int  # and its line number
+    row_bytes: float
+    sample: list[list[str]]  # the first cells of the first rows
+    header_line: bytes  # if it is all numbers, which would pass for data should it come again
+    remarks: list[str]
+
+
+def find_layout(stream: Stream, name: str, reading: Reading, context: Context) -> Layout:
+    size = 1 << 16
+    while True:
+        data = stream.peek(size, context.live)
+        ended, idle = (len(data) < size and stream.ended is state for state in (True, False))
+        start = len(codecs.BOM_UTF8) * data.startswith(codecs.BOM_UTF8)
+        text = data + b"\n" if ended else data[: whole_lines(data, len(data))]
+        lines = text[start:].splitlines(keepends=True)
+        skipped, lines = lines[: reading.skip], lines[reading.skip :]
+        start += sum(map(len, skipped))
+        last_chance = ended or size > start + 2 * LONGEST_ROW
+        if len(data) - len(text) > LONGEST_ROW or max(map(len, lines), default=0) > LONGEST_ROW:
+            short = next((i for i, line in enumerate(lines) if len(line) > LONGEST_ROW), len(lines))
+            raise too_long(f"{name}, line {len(skipped) + short + 1}")
+        if last_chance or idle or len(lines) > 5:
+            top = text[start:]
+            check_text(top, name, len(skipped) + 1)
+            best = _best_guess(top, name, reading, context)
+            if best and (
+                last_chance or len(best.top.body) > 3 or len(best.lines) == TOP_LINES or (idle and best.meets(context))
+            ):
+                return best.layout(name, start, len(skipped))
+            if last_chance and top.strip(b" \t\r\n,;|"):
+                raise PcaError(f"{name} has a quote near its top that is never closed.", "Close or remove it.")
+            if last_chance:
+                raise PcaError(f"{name} is empty{' below the skipped lines' if skipped else ''}.")
+        size = size if idle else min(size * 4, start + 2 * LONGEST_ROW + 1)
+
+
+@dataclass(frozen=True)
+class _Guess:
+    """The top of the file, read with one delimiter."""
+
+    delimiter: str
+    text: list[bytes]  # its physical lines
+    lines: list[Line]
+    top: Top
+
+    @cached_property
+    def header(self) -> Line | None:
+        return None if self.top.header is None else self.lines[self.top.header]
+
+    @cached_property
+    def rows(self) -> list[Line]:
+        return self.lines[self.top.first :]
+
+    @cached_property
+    def titles(self) -> list[Line]:
+        return self.lines[: self.top.first if self.top.header is None else self.top.header]
+
+    @cached_property
+    def widths(self) -> tuple[int, int]:
+        """The columns of the table, and the most fields that a row may have with trailing separators."""
+        header, body, row_names = self.header, self.top.body, self.top.row_names
+        if header is None or body:
+            count = (body or self.rows)[0].count
+            filled = max((row.filled for row in self.rows if row.count == count), default=1)
+            if header is None:
+                return filled, count
+            if header.count + row_names >= min(filled, body[0].filled):
+                return max(header.filled + row_names, min(filled, header.count + row_names)), max(count, header.count)
+        return header.filled, header.count
+
+    @cached_property
+    def merit(self) -> tuple[bool, bool, int]:
+        """Several columns, numbers in them, and the fewest lines left unexplained."""
+        width, most = self.widths
+        misfits = sum(not width <= row.count <= most for row in self.rows) + sum(not t.comment for t in self.titles)
+        return width > 1 and bool(self.top.body), width > 1, -misfits
+
+    @property
+    def texts(self) -> float:
+        return sum(line.kinds.count("t") for line in self.top.body) / max(len(self.top.body), 1)
+
+    @property
+    def names(self) -> list[str]:
+        if self.header is None:
+            return [f"V{j + 1}" for j in range(self.widths[0])]
+        return ([""] * self.top.row_names + [name.strip() for name in self.header.fields])[: self.widths[0]]
+
+    def beats(self, other: "_Guess") -> bool:
+        """A tie goes to the earlier delimiter, unless spaces turn more of the cells into numbers."""
+        if self.merit == other.merit:
+            return self.delimiter == WHITESPACE and self.texts < other.texts
+        return self.merit > other.merit
+
+    def meets(self, context: Context) -> bool:
+        """Whether it has a row of data under the names that are expected, so that a pipe need show no more."""
+        names = {name.casefold() for name in distinct(self.names)[0]}
+        return bool(self.top.body and self.rows) and names >= {name.casefold() for name in context.expected}
+
+    def layout(self, name: str, start: int, skipped: int) -> Layout:
+        top, header, (width, most) = self.top, self.header, self.widths
+        check_width(name, width)
+        first = self.rows[0].span.start if self.rows else self.lines[-1].span.stop
+        if header is not None and top.first == (top.header or 0) + 1:
+            first = header.span.stop
+        if top.doubtful:
+            raise PcaError(
+                f"{name}, line {skipped + first + 1} could be a header or a row of data.",
+                "Say which with --header or --no-header.",
+            )
+        columns, remarks = distinct(self.names)
+        facts = {
+            "no header": header is None,
+            f"{counted(len(self.titles), 'line')} above the table skipped": self.titles,
+            "the numbers in the first row are column names": header and header.numbers > header.kinds.count("t"),
+            "the header is one name short, so column 1 holds row names": top.row_names,
+            "a row of units skipped": top.units,
+        }
+        body = b"".join(self.text[first : self.lines[-1].span.stop])
+        return Layout(
+            dialect=Dialect(self.delimiter, _is_spaced(body[: 1 << 16], self.delimiter)),
+            columns=columns,
+            headerless=header is None,
+            fields=min(max(top.body[0].count if top.body else width, width), most),
+            spare=most - width,
+            start=start + sum(map(len, self.text[:first])),
+            line=skipped + first + 1,
+            row_bytes=len(body) / len(self.rows) if self.rows else width,
+            sample=[row.cells for row in top.body],
+            header_line=self._numeric_header(),
+            remarks=[fact for fact, holds in facts.items() if holds] + remarks,
+        )
+
+    def _numeric_header(self) -> bytes:
+        """Nothing among small integers, where a row such as 0,1,2,3 can be data as well."""
+        header, body = self.header, self.top.body
+        if not (header and header.numbers and body) or all(c.isdecimal() and len(c) < 3 for c in body[-1].cells[1:]):
+            return b""
+        return b"".join(self.text[header.span.start : header.span.stop]).strip()
+
+
+def _best_guess(text: bytes, name: str, reading: Reading, context: Context) -> _Guess | None:
+    possible = [mark for mark in DELIMITERS if mark != reading.decimal or b'"' in text]
+    delimiters = [mark for mark in possible if mark.encode() in text] or possible[-1:]
+    if b" " in text or b"\t" in text:
+        delimiters.append(WHITESPACE)
+    if len(text) > MOST_COLUMNS and b'"' not in (line := re.split(rb"[\r\n]", text, maxsplit=1)[0]):
+        check_width(name, max(line.count(mark.encode()) for mark in DELIMITERS) + 1)  # before the cells take up memory
+    best = None
+    for delimiter in [reading.delimiter] if reading.delimiter else delimiters:
+        whole = text[: Dialect(delimiter, spaced=True).whole_length(text)].splitlines(keepends=True)
+        if lines := list(islice(_lines(whole, delimiter, Notation(None, reading.na)), TOP_LINES)):
+            guess = _Guess(delimiter, whole, lines, find_top(lines, reading, context.expected))
+            best = guess if best is None or guess.beats(best) else best
+            if best.merit == (True, True, 0) and best.header is not None:
+                break
+    return best
+
+
+def _lines(text: list[bytes], delimiter: str, notation: Notation) -> Iterator[Line]:
+    """The records that are not blank. The standard library reads them, as it minds no row's length."""
+    decoded = (line.decode() for line in text)
+    if aligned := delimiter == WHITESPACE:
+        decoded = (line.replace("\t", " ").strip(" \r\n") + "\n" for line in decoded)
+    reader, start = csv.reader(decoded, delimiter=" " if aligned else delimiter, skipinitialspace=True), 0
+    for record, fields in enumerate(reader):
+        if any(map(str.strip, fields)):
+            marked = fields[0].startswith("# ") or (aligned and fields[0] == "#")
+            fields = fields[1:] if marked and fields[0] == "#" and len(fields) > 1 else fields
+            fields[0] = fields[0].removeprefix("# ")
+            yield Line(record, range(start, reader.line_num), fields, text[start].startswith(b'"'), marked, notation)
+        start = reader.line_num
+
+
+def _is_spaced(body: bytes, delimiter: str) -> bool:
+    """Whether a space follows nearly every delimiter that has anything after it, or any comes before a quote."""
+    if delimiter in (WHITESPACE, " ") or b" " not in body:
+        return False
+    mark, bare = re.escape(delimiter.encode()), Dialect(delimiter, spaced=True).masked(body)
+    followed = re.findall(rb"%s([^%s\r\n])" % (mark, mark), bare)
+    return followed.count(b" ") > 0.9 * len(followed) or bool(re.search(rb'(?:^|[%s\r\n]) +"' % mark, bare))

@@ -1,0 +1,136 @@
+"""Cells as numbers: bare ones straight through Arrow's parser, dressed ones checked and undressed first."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pca_cli.tables import arrays
+
+MISSING = ("", "na", "n/a", "nan", "null", "none", "?", "-", ".", "#n/a")
+TEXT, MISWRITTEN = np.inf, -np.inf  # what `read` gives for text, and for a number that it will not guess at
+
+# The patterns are for a decimal point, and suit both Python's re and Arrow's RE2.
+_SIGN, _GAP = "[-+−–]?", "[ \xa0\u202f]?"
+_MONEY = r"(?:(?:US|NZ|HK|[ACRS])?\$|[€£¥￥₹₽₩₺₪₫฿₴₦₱¢])"
+_GROUPED = (
+    r"[1-9][0-9]{0,2}(?:,[0-9]{3})+"
+    r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"  # lakhs and crores
+    "|[1-9][0-9]{0,2}(?:[ '’\xa0\u202f\u2009][0-9]{3})+"
+)
+_DIGITS = rf"(?:(?:[0-9]+|{_GROUPED})(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?"
+_BEFORE, _AFTER = rf"{_SIGN}(?:{_MONEY}{_GAP})?", rf"(?:{_GAP}(?:%|{_MONEY}))?"
+_DEBT = rf"{_MONEY}{_GAP}\({_DIGITS}\)|\({_MONEY}{_GAP}{_DIGITS}\)"
+NUMBER = rf"^(?:{_BEFORE}{_DIGITS}{_AFTER}|{_MONEY}{_GAP}{_SIGN}{_DIGITS}|{_DEBT})$"
+_BARE = r"^[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?$"
+_UNDECIDED = r"^[^0-9.]*[0-9]{1,3},[0-9]{3}[^0-9.,]*$"
+# With the other decimal mark, or in brackets, which may mean a loss, an error or a footnote.
+_OTHER_MARK = rf"{_BEFORE}[0-9]*(?:[., ][0-9]{{3}})*,[0-9]+(?:[eE][-+]?[0-9]+)?{_AFTER}"
+_PASTED = rf"[\[({{]+ *{_SIGN}{_DIGITS}|{_SIGN}{_DIGITS} *[\])}};,]+"  # from a matrix in some program's syntax
+_NUMBER_LIKE = rf"^(?:{_OTHER_MARK}|\({_DIGITS}%?\)|{_PASTED})$"
+_SWAP = str.maketrans(".,", ",.")
+_with_point = re.compile(NUMBER).match
+
+
+@dataclass(frozen=True)
+class Notation:
+    """With no `decimal`, a point is taken for one, but 1,234 could be either and is refused."""
+
+    decimal: str | None
+    na: tuple[str, ...] = ()
+
+    @cached_property
+    def missing(self) -> frozenset[str]:
+        return frozenset((*MISSING, *(text.strip().lower() for text in self.na)))
+
+    @cached_property
+    def sentinels(self) -> np.ndarray:
+        """The numbers that stand for a gap. They may be given with either decimal mark."""
+        texts = [text.replace(",", ".") if self.decimal == "," else text for text in self.na]
+        values = _dressed(arrays.strings(texts), Notation(".")) if texts else np.empty(0)
+        return values[np.isfinite(values)]
+
+    def kind(self, cell: str) -> str:
+        """For a stripped cell: "-" if missing, "n" if a number with either decimal mark, else "t"."""
+        if _with_point(cell) or _with_point(cell.translate(_SWAP)):
+            return "n"
+        return "-" if cell.lower() in self.missing else "t"
+
+
+def read(texts: pa.Array, notation: Notation) -> np.ndarray:
+    """Floats for strings: NaN for a gap, else TEXT or MISWRITTEN if not a number."""
+    offsets, codes = arrays.layout(texts)
+    probe = np.arange(0, len(texts), len(texts) // 61 + 1)
+    if (codes.take([offsets[probe], offsets[probe + 1] - 1], mode="clip") == ord(" ")).any():
+        offsets, codes = arrays.layout(texts := pc.ascii_trim_whitespace(texts))
+    pointed = _swapped(texts) if notation.decimal == "," else texts
+    # A cell that ends in a digit is nearly always a bare number. A failure is slow, so a few are tried first.
+    bare = (codes.take(offsets[1:] - 1, mode="clip") - ord("0") < 10) & (offsets[1:] > offsets[:-1])
+    try:
+        _cast(arrays.take(pointed, probe), bare[probe])
+        values = _cast(pointed, bare)
+    except pa.ArrowInvalid:
+        values = _cast(pointed, bare := arrays.matches(pointed, _BARE))
+    if not bare.all():
+        others = np.flatnonzero(~bare)
+        values[others] = _dressed(arrays.take(texts, others), notation)
+    for sentinel in notation.sentinels:
+        values[values == sentinel] = np.nan
+    return values
+
+
+def decimal_mark(columns: Iterable[Iterable[str]]) -> str | None:
+    """The mark that most cells need, counting those that are numbers with only one of the two."""
+    votes = {".": 0, ",": 0}
+    for column in columns:
+        readings = [(bool(_with_point(cell)), bool(_with_point(cell.translate(_SWAP)))) for cell in column if cell]
+        if 2 * readings.count((False, False)) <= len(readings):
+            votes["."] += readings.count((True, False))
+            votes[","] += readings.count((False, True))
+    return max(votes, key=lambda mark: votes[mark]) if any(votes.values()) else None
+
+
+def _cast(texts: pa.Array, wanted: np.ndarray) -> np.ndarray:
+    """The others get any value."""
+    if not wanted.all():
+        texts = pa.Array.from_buffers(
+            pa.string(), len(texts), [arrays.bitmap(wanted), *map(pa.py_buffer, arrays.layout(texts))]
+        )
+    values = arrays.to_numpy(texts.cast(pa.float64()), np.float64)
+    return values if values.flags.writeable else values.copy()
+
+
+def _swapped(texts: pa.Array) -> pa.Array:
+    """With points for commas and commas for points, which differ in one bit."""
+    offsets, codes = arrays.layout(texts)
+    codes = codes[offsets[0] : offsets[-1]]
+    codes = codes ^ (((codes | 2) == ord(".")).view(np.uint8) << 1)
+    return pa.Array.from_buffers(
+        pa.string(), len(texts), [None, pa.py_buffer(offsets - offsets[0]), pa.py_buffer(codes)]
+    )
+
+
+def _dressed(texts: pa.Array, notation: Notation) -> np.ndarray:
+    values = np.full(len(texts), np.nan)
+    texts = pc.utf8_trim_whitespace(texts)
+    missing = pc.is_in(pc.utf8_lower(texts), value_set=arrays.strings(sorted(notation.missing)))
+    places = np.flatnonzero(~arrays.to_numpy(missing, bool))
+    if not len(places):
+        return values
+    texts = arrays.take(texts, places)
+    texts = _swapped(texts) if notation.decimal == "," else texts
+    good = arrays.matches(texts, NUMBER)
+    if not good.all():
+        rest = np.flatnonzero(~good)
+        values[places[rest]] = np.where(arrays.matches(arrays.take(texts, rest), _NUMBER_LIKE), MISWRITTEN, TEXT)
+    digits = arrays.take(texts, np.flatnonzero(good))
+    for mark in set(bytes(arrays.joined(digits)).translate(None, b"0123456789.eE+-").decode()):
+        digits = pc.replace_substring(digits, mark, "-" if mark in "−–(" else "")
+    values[places[good]] = arrays.to_numpy(digits.cast(pa.float64()), np.float64)
+    if notation.decimal is None:
+        values[places[good & arrays.matches(texts, _UNDECIDED)]] = MISWRITTEN
+    return values

@@ -1,0 +1,69 @@
+"""A chunk as rows of the table, or an error that names the line."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+
+from pca_cli.core.errors import PcaError, counted
+from pca_cli.tables import arrays
+from pca_cli.tables.text import engines
+from pca_cli.tables.text.cells import Cells
+from pca_cli.tables.text.chunks import Chunk, unclosed
+from pca_cli.tables.text.layout import Layout
+from pca_cli.tables.text.records import Dialect, line_ends
+
+STACKED = "Give stacked tables as separate files, or read the first with --rows N."
+
+
+def parse(chunk: Chunk, layout: Layout, keep_empty: bool, place: Callable[[int], str]) -> tuple[Cells, np.ndarray]:
+    """The (n, columns) cells, and the line on which each row begins. Blank rows are left out."""
+    data, dialect, width = chunk.data, layout.dialect, len(layout.columns)
+    cells = engines.by_arrow(data, dialect, layout.fields)
+    repeats = layout.header_line and layout.header_line in data
+    if cells is not None and len(cells) == chunk.lines and not repeats and _is_plain(cells, width):
+        return cells.columns(range(width)), chunk.line + np.arange(chunk.lines)
+
+    masked = dialect.masked(data).splitlines(keepends=True)
+    starts = np.cumsum([0, *map(len, masked)])
+    lines = chunk.line + np.searchsorted(np.flatnonzero(line_ends(data)), starts)
+    kept, records, spans = [], [], np.diff(lines).tolist()
+    for i, (start, bare) in enumerate(zip(starts.tolist(), masked, strict=False)):
+        record, count = data[start : start + len(bare.rstrip(b"\r\n"))], dialect.count(bare)
+        if not ((filled := dialect.trimmed(bare)) or (keep_empty and count == width and record)):
+            continue
+        if spans[i] > 1 and _swallows_rows(record, dialect, count):
+            raise unclosed(place(lines[i]))
+        if count != width and (not width < count <= width + layout.spare or dialect.count(filled) > width):
+            raise PcaError(
+                f"{place(lines[i])}: {counted(count, 'field')} where the table has {width:,}.",
+                "Mend the row. If a footer or a second table begins here, read only the rows above with --rows N.",
+            )
+        if repeats and record.strip() == layout.header_line:
+            raise PcaError(f"{place(lines[i])} repeats the header.", STACKED)
+        if cells is None and 0 in record:  # pandas would end the cell there
+            raise PcaError(f"{place(lines[i])} has a zero byte, which is not text.", "Is the file damaged?")
+        kept.append(i)
+        records.append(record)
+    rows = np.array(kept, int)
+    cells = engines.by_pandas(records, dialect, width + layout.spare) if cells is None else cells.rows(rows)
+    return cells.columns(range(width)), lines[rows]
+
+
+def _is_plain(cells: Cells, width: int) -> bool:
+    """Whether no row can be blank, and the fields beyond the table's are empty."""
+    if len(arrays.joined(cells.columns(range(width, cells.shape[1])).flat)):
+        return False
+    hollow = np.ones(len(cells), bool)
+    for column in dict.fromkeys((0, width // 2, width - 1)):
+        offsets, codes = arrays.layout(cells.columns([column]).flat)
+        ends = codes.take([offsets[:-1], offsets[1:] - 1], mode="clip")
+        hollow &= (offsets[1:] == offsets[:-1]) | (ends <= ord(" ")).all(axis=0)
+        if not hollow.any():
+            return True
+    return False
+
+
+def _swallows_rows(record: bytes, dialect: Dialect, count: int) -> bool:
+    """A stray quote takes in the rows up to the next one, which gives it away by not ending a field."""
+    return bool(re.search(rb'x"[^%s "]' % re.escape(dialect.separators), dialect.masked(record)))

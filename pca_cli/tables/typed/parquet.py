@@ -1,0 +1,153 @@
+"""Parquet files."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from copy import copy
+from functools import partial
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pca_cli.core.errors import failing_as
+from pca_cli.tables import arrays
+from pca_cli.tables.source import Source
+from pca_cli.tables.table import Context, Mapper
+from pca_cli.tables.typed import columns, stripes
+from pca_cli.tables.typed.table import TypedTable
+
+
+class ParquetTable(TypedTable):
+    whole = True
+
+    def __init__(self, source: Source, context: Context) -> None:
+        self.name, self.size, self.file = source.name, source.size, source.seekable()
+        self.location = self.file if isinstance(self.file, str) else None
+        with self._failing():
+            reader = pq.ParquetFile(self.file)
+            self.metadata, self.groups, self.int96_unit = reader.metadata, range(reader.num_row_groups), "ns"
+            schema = reader.schema_arrow
+            self.stored, pandas = schema.names, (schema.metadata or {}).get(b"pandas", b"{}")
+            description = schema.serialize().to_pybytes()
+            if extended := b"pandas.period" in description or b"pandas.interval" in description:
+                _register_pandas_types()
+            if pa.timestamp("ns") in schema.types and self._exceeds_nanoseconds():
+                self.int96_unit = "us"
+            schema = self._reader().schema_arrow if extended or self.int96_unit == "us" else schema
+        self.index, label, self.counter = _pandas_index(pandas, self.metadata.num_rows)
+        schema = schema if self.counter is None else schema.append(pa.field(label, pa.int64()))
+        super().__init__(source.name, schema, self.metadata.num_rows, source.reading, context)
+        if self.index is None:
+            self.remarks = [*self.remarks, "its pandas metadata is damaged, so no column is known as an index"]
+        pages = stripes.page_memory(self.metadata)
+        self.in_stripes = pages > context.memory
+        self.footprint, self.batching = (stripes.FOOTPRINT, 3) if self.in_stripes else (pages, self.batching)
+        self.strands = len(self.groups) if self.location and source.reading.rows is None and not self.in_stripes else 1
+
+    def declared(self) -> dict[int, str]:
+        """Statistics show which columns begin with numbers, which saves reading them twice."""
+        full = set()
+        if self.groups and not len(self.notation.sentinels):
+            with self._failing():
+                group = self.metadata.row_group(0)
+                chunks = ((chunk, chunk.statistics) for chunk in map(group.column, range(group.num_columns)))
+                full = {
+                    chunk.path_in_schema
+                    for chunk, facts in chunks
+                    if facts and facts.has_min_max and facts.null_count == 0
+                }
+        kinds = {j: columns.kind_of(self.types[j]) for j, name in enumerate(self.stored) if name in full}
+        index = [j for j, name in enumerate(self.stored) if name in (self.index or ())]
+        return kinds | dict.fromkeys([*index, *range(len(self.stored), len(self.columns))], "index")
+
+    def batches(self, chosen: Sequence[int], rows: int) -> Iterator[pa.RecordBatch]:
+        stored, first = [j for j in chosen if j < len(self.stored)], self.first
+        for batch in self._stored(stored, rows):
+            if self.counter is not None and len(stored) < len(chosen):
+                labels = np.array(self.counter[first : first + len(batch)], np.int64)
+                batch = batch.append_column(self.columns[-1], arrays.from_numpy(labels))
+            yield batch
+            first += len(batch)
+
+    def split(self, size: int, mapper: Mapper) -> list[Self]:
+        """Runs of row groups."""
+        if self.strands < 2:
+            return [self]
+        parts, start, held, first, rows = [], 0, 0, 0, 0
+        for number, group in enumerate(map(self.metadata.row_group, self.groups)):
+            held, rows = held + group.total_byte_size, rows + group.num_rows
+            if held >= size or number == self.groups[-1]:
+                parts.append(copy(self))
+                parts[-1].groups, parts[-1].first, parts[-1].whole = range(start, number + 1), first, False
+                start, held, first = number + 1, 0, rows
+        return parts
+
+    def _reader(self) -> pq.ParquetFile:
+        """Unbuffered, Arrow holds a whole row group of each column; pre-buffered, the whole file."""
+        return pq.ParquetFile(
+            self.file,
+            metadata=self.metadata,
+            pre_buffer=False,
+            buffer_size=1 << (16 if len(self.stored) < 500 else 13),
+            page_checksum_verification=True,
+            coerce_int96_timestamp_unit=self.int96_unit,
+        )
+
+    def _stored(self, chosen: Sequence[int], rows: int) -> Iterator[pa.RecordBatch]:
+        def read(groups: Sequence[int], chosen: Sequence[int]) -> Iterator[pa.RecordBatch]:
+            by_name = len(chosen) < len(self.stored) == len(set(self.stored))
+            names = [self.stored[j] for j in chosen] if by_name else None
+            for batch in reader.iter_batches(rows, groups, names, use_threads=self.whole and not self.in_stripes):
+                yield batch if batch.num_columns == len(chosen) else batch.select(chosen)
+
+        with self._failing():
+            reader = self._reader()
+            if not self.in_stripes or len(chosen) < 100:
+                yield from read(self.groups, chosen)
+                return
+            column_bytes = stripes.page_memory(self.metadata) / len(self.stored)
+            for group in self.groups:
+                yield from stripes.striped(partial(read, [group]), chosen, column_bytes)
+                pa.default_memory_pool().release_unused()
+
+    def _exceeds_nanoseconds(self) -> bool:
+        """Whether an INT96 time, such as the end of 9999, lies beyond what nanoseconds can count."""
+        leaves = map(self.metadata.schema.column, range(self.metadata.num_columns))
+        paths = [leaf.path for leaf in leaves if leaf.physical_type == "INT96" and leaf.path in self.stored]
+        reader = pq.ParquetFile(self.file, metadata=self.metadata, coerce_int96_timestamp_unit="ms")
+        times = (
+            column.drop_null() for batch in (reader.iter_batches(columns=paths) if paths else ()) for column in batch
+        )
+        return any(np.abs(arrays.to_numpy(column, np.int64)).max(initial=0) >= 2**63 // 10**6 for column in times)
+
+    def _failing(self) -> AbstractContextManager[None]:
+        return failing_as(f"cannot read {self.name} as Parquet", pa.ArrowException, ValueError)
+
+
+open_table = ParquetTable
+
+
+def _register_pandas_types() -> None:
+    """Arrow takes periods and intervals for integers and structs until pandas has converted one."""
+    import pandas as pd
+
+    pa.array(pd.period_range("2000", periods=1, freq="D"))
+
+
+def _pandas_index(metadata: bytes, rows: int) -> tuple[list[str] | None, str, range | None]:
+    """The columns that hold the index, or None if the metadata is damaged; the name and labels of any range.
+
+    pandas stores evenly spaced labels, such as ids from 1, as a range. Its default 0, 1, 2 says nothing.
+    """
+    try:
+        levels = list(json.loads(metadata).get("index_columns", []))
+        for level in (level for level in levels if isinstance(level, dict)):
+            name, labels = level["name"], range(level["start"], level["stop"], level["step"])
+            if len(labels) == rows and (name is not None or labels != range(rows)):
+                np.array([labels.start, labels.stop], np.int64)
+                return [], "index" if name is None else str(name), labels
+    except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError):
+        return None, "", None
+    return levels, "", None

@@ -1,0 +1,47 @@
+"""Reading a very wide Parquet file within a memory budget.
+
+Arrow holds a page of every column that it is reading. Where that is too much, each row group is read a
+stripe of columns at a time into an unlinked file, and its batches are put together from there.
+"""
+
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+PAGE_BYTES = 1 << 20
+STRIPE_BYTES = 25_000_000
+FOOTPRINT = 5 * STRIPE_BYTES
+
+
+def page_memory(metadata: pq.FileMetaData) -> int:
+    """About what it takes to read all the columns at once: raw, unpacked and dictionary pages, and buffers."""
+    largest = max((metadata.row_group(i).total_byte_size for i in range(metadata.num_row_groups)), default=0)
+    return 3 * min(largest, metadata.num_columns * PAGE_BYTES) + 10_000 * metadata.num_columns
+
+
+def striped(
+    read: Callable[[Sequence[int]], Iterable[pa.RecordBatch]], columns: Sequence[int], column_bytes: float
+) -> Iterator[pa.RecordBatch]:
+    """What `read(columns)` would give."""
+    step = max(1, int(STRIPE_BYTES / column_bytes))
+    with tempfile.TemporaryFile() as file:
+        stripes = [[_put(batch, file) for batch in read(columns[i : i + step])] for i in range(0, len(columns), step)]
+        for pieces in zip(*stripes, strict=True):
+            batches = [_get(start, size, file) for start, size in pieces]
+            schema = pa.schema([field for batch in batches for field in batch.schema])
+            yield pa.RecordBatch.from_arrays([column for batch in batches for column in batch.columns], schema=schema)
+
+
+def _put(batch: pa.RecordBatch, file: IO[bytes]) -> tuple[int, int]:
+    data = pa.BufferOutputStream()
+    with pa.ipc.new_stream(data, batch.schema) as writer:
+        writer.write_batch(batch)
+    return file.tell(), file.write(data.getvalue())
+
+
+def _get(start: int, size: int, file: IO[bytes]) -> pa.RecordBatch:
+    file.seek(start)
+    return pa.ipc.open_stream(file.read(size)).read_next_batch()

@@ -1,0 +1,141 @@
+"""Files that appear whole or not at all, and never in place of an input."""
+
+import os
+import re
+import stat
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import IO
+
+from pca_cli.core import archive
+from pca_cli.core.errors import PcaError, UsageError, failing_as
+from pca_cli.core.model import Model
+from pca_cli.tables.formats import is_model
+
+Version = tuple[int, int, int]
+
+
+def protect(inputs: Iterable[str], outputs: Iterable[str]) -> None:
+    """Refuse an output that is one of the `inputs` or lies in one. "-" is the standard stream."""
+    known = {_identity(path, 0): path for path in inputs}
+    known.pop(None, None)
+    for output in outputs:
+        if (name := known.get(_identity(output, 1))) is not None and not os.path.isdir(name):
+            shown = "standard output" if output == "-" else output
+            raise UsageError(f"{shown} is also an input, and would be overwritten.", "Write to another file.")
+        for folder in Path(os.path.realpath(output)).parents if output != "-" else ():
+            if (name := known.get(_identity(str(folder), 1))) is not None:
+                raise UsageError(f"{output} lies in the input folder {name}.", "Write to another folder.")
+
+
+@contextmanager
+def whole_file(path: str, staging: str | None = None, was: Version | None = None) -> Iterator[IO[bytes]]:
+    """Write beside `path`, or in the folder `staging`, then rename. If it `was` read first, it must still be so.
+
+    Standard output ("-"), devices and FIFOs are written directly.
+    """
+    with failing_as(f"cannot write {'standard output' if path == '-' else path}"):
+        if path == "-":
+            if sys.stdout is None:
+                raise OSError("it is closed")
+            with open(sys.stdout.fileno(), "wb", closefd=False) as file:
+                yield file
+            return
+        existing = os.stat(path) if os.path.exists(path) else None
+        if re.match(r"/dev/(std|fd/)|/proc/\w+/fd/", path) or (existing and not stat.S_ISREG(existing.st_mode)):
+            with open(path, "ab") as file:
+                yield file
+            return
+        target = Path(os.path.realpath(path))
+        _check_kind(path, target)
+        if existing and not (existing.st_mode & 0o222 and os.access(path, os.W_OK)):
+            raise OSError("it is read-only")
+        temporary = Path(staging or target.parent, f".{target.name[:50]}.{os.urandom(6).hex()}.tmp")
+        durable = existing is not None or is_model(path)  # a crash must not leave less than there was
+        try:
+            with open(temporary, "xb") as file:
+                if existing:
+                    _take_after(temporary, existing)
+                yield file
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
+            with _held(target.parent) if durable else nullcontext():
+                if was is not None and _version(path) != was:
+                    raise PcaError(
+                        f"{path} was changed by another run meanwhile, so this update was not saved.", "Run it again."
+                    )
+                os.replace(temporary, target)
+        finally:
+            with suppress(OSError):
+                os.unlink(temporary)
+
+
+def version_if_among(output: str, inputs: Iterable[str]) -> Version | None:
+    """How `output` stands now, if it is one of the `inputs`."""
+    same = os.path.exists(output) and os.path.realpath(output) in map(os.path.realpath, inputs)
+    return _version(output) if same else None
+
+
+def check_model_path(path: str) -> None:
+    if not is_model(path):
+        raise UsageError(f"a model's name must end in .npz, and {path} does not.", "For scores, use pca transform.")
+
+
+def save_model(model: Model, path: str, was: Version | None = None) -> None:
+    check_model_path(path)
+    with whole_file(path, was=was) as file:
+        archive.write(model, file)
+
+
+def _version(path: str) -> Version:
+    status = os.stat(path)
+    return status.st_ino, status.st_mtime_ns, status.st_size
+
+
+def _take_after(path: Path, existing: os.stat_result) -> None:
+    """Its group and owner, as far as this user may give them, and its mode."""
+    for owner, group in ((-1, existing.st_gid), (existing.st_uid, -1)):
+        with suppress(OSError, AttributeError):
+            os.chown(path, owner, group)
+    os.chmod(path, stat.S_IMODE(existing.st_mode))
+
+
+@contextmanager
+def _held(folder: Path) -> Iterator[None]:
+    """Lock the folder against other runs' renames, and then sync it, where its file system allows."""
+    with ExitStack() as stack:
+        with suppress(OSError, ImportError):
+            import fcntl
+
+            stack.callback(os.close, handle := os.open(folder, os.O_RDONLY))
+            stack.callback(_sync, handle)
+            fcntl.flock(handle, fcntl.LOCK_EX)
+        yield
+
+
+def _sync(handle: int) -> None:
+    with suppress(OSError):
+        os.fsync(handle)
+
+
+def _check_kind(path: str, target: Path) -> None:
+    """Nothing but a model replaces a model, whatever the links and names."""
+    if target.exists() and target.stat().st_size:
+        with open(target, "rb") as file:
+            holds_model = file.read(48).startswith(b"format_version.npy", 30)
+        if holds_model and not is_model(path):
+            raise UsageError(f"{path} holds a model, which would be overwritten.", "Write to another file.")
+    if is_model(str(target)) != is_model(path):
+        raise UsageError(f"{path} is a link to {target.name}, another kind of file.", "Write to another file.")
+
+
+def _identity(path: str, stream: int) -> tuple[int, int] | None:
+    """Device and inode of a file or folder."""
+    with suppress(OSError):
+        status = os.stat(stream if path == "-" else path)
+        if stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode):
+            return status.st_dev, status.st_ino
+    return None

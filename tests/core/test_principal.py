@@ -1,0 +1,125 @@
+"""The solvers give the answer of a full SVD of the centred data."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from oracle import KINDS, hard_table, svd
+
+from pca_cli.core.errors import PcaError
+from pca_cli.core.merging import total
+from pca_cli.core.methods import METHODS, method_of
+from pca_cli.core.methods.ica import ica
+from pca_cli.core.model import Provenance
+from pca_cli.core.moments import Margins, Moments
+from pca_cli.core.preparation import stepped
+from pca_cli.core.problem import Problem
+from pca_cli.core.recipe import Recipe
+from pca_cli.core.solvers.principal import principal_components
+from pca_cli.core.solvers.spectrum import ROUNDING
+from pca_cli.core.verdicts.outliers import Distances, Limits
+
+SHAPES = [(700, 450), (450, 700)]
+
+
+@dataclass
+class InMemory:
+    values: np.ndarray
+
+    def total(self, function, cells=0, size=0):
+        return total(map(function, np.array_split(self.values, 3)))
+
+    def slabs(self, function, step, size=0):
+        columns = (slice(start, start + 200) for start in range(0, self.values.shape[1], 200))
+        return (function(self.values[:, chosen], chosen) for chosen in columns)
+
+    def kept(self, function):
+        return InMemory(function(self.values))
+
+    def drawn(self, count, seed):
+        return self.values[:count]
+
+    def reserve(self, size, purpose):
+        pass
+
+
+def problem(values, iterate=40, **options):
+    provenance = Provenance(tuple(f"x{j}" for j in range(values.shape[1])), np.full(values.shape[1], ROUNDING))
+    return Problem(Recipe.of(**options), provenance, Margins.of(values), rows=InMemory(values), iterate=iterate)
+
+
+def iterated(values, **options):
+    model = principal_components(problem(values, **options))
+    assert len(model.spectrum) < 100  # and did not go on to the direct solver
+    return model
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("shape", SHAPES)
+def test_iteration_agrees_with_a_full_svd(shape, kind):
+    values, k = hard_table(kind, *shape)
+    model, expected = iterated(values, components=k), svd(values)
+    assert_allclose(model.explained_variance, expected.variances[:k], rtol=1e-6)
+    assert_allclose(model.components, expected.axes[:k], atol=1e-5)
+    assert_allclose(model.spectrum / model.total_variance, expected.ratios[: len(model.spectrum)], atol=1e-9)
+
+
+@pytest.mark.parametrize("offset", [0, 1e9])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_more_than_the_rank_is_an_error_that_gives_the_rank(shape, offset):
+    with pytest.raises(PcaError, match="rank of the data, 3"):
+        iterated(hard_table("low rank", *shape)[0] * 100 + offset, components=5)
+
+
+@pytest.mark.parametrize("share", [0.5, 0.95])
+def test_iteration_finds_the_k_for_a_share(share):
+    values, _ = hard_table("plain", 700, 450)
+    model, expected = iterated(values, variance=share), svd(values)
+    assert model.k == np.searchsorted(np.cumsum(expected.ratios), share) + 1
+    assert_allclose(model.explained_variance, expected.variances[: model.k], rtol=1e-6)
+
+
+def test_a_large_k_goes_on_to_the_direct_solver():
+    values, _ = hard_table("flat", 400, 300)
+    model = principal_components(problem(values, iterate=12))
+    assert_allclose(model.spectrum / model.total_variance, svd(values).ratios, atol=1e-9)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_iteration_with_scaling_and_a_constant_column(shape):
+    values = hard_table("plain", *shape)[0] + 0.1
+    values[:, 3] = 7.5
+    model, expected = iterated(values, components=3, scale=True), svd(np.delete(values, 3, axis=1), scale=True)
+    assert_allclose(model.explained_variance, expected.variances[:3], rtol=1e-6)
+    assert_allclose(np.delete(model.components, 3, axis=1), expected.axes[:3], atol=1e-6)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_model_scores_raw_rows_by_itself(method):
+    raw = np.random.default_rng(0).gamma(1, size=(300, 5))
+    rows = stepped(raw, Recipe(log=True))
+    posed = problem(rows, 0, method=method, components=2, log=True, scale=True)
+    posed = replace(posed, moments=Moments.of(rows), provenance=replace(posed.provenance, against=("x3", "x4")))
+    model = method_of(posed.recipe).fit(posed)
+    scores = model.transform(raw)
+    assert_allclose(scores.mean(axis=0), 0, atol=1e-9)
+    assert_allclose(scores.var(axis=0, ddof=1), model.score_variance, rtol=1e-6)
+
+
+def test_ica_that_does_not_converge_says_what_to_try():
+    rng = np.random.default_rng(0)
+    with pytest.raises(PcaError, match=r"converge.*-k.*--seed"):
+        ica(lambda unmixing: rng.normal(size=unmixing.shape), 6, seed=1)
+
+
+@pytest.mark.parametrize("shape", [(900, 500), (500, 900)])
+@pytest.mark.parametrize("deviations", [1, [30, 20, 10, 5, 4], "falling"])
+def test_limits_from_part_of_a_spectrum_flag_about_alpha(shape, deviations):
+    sizes = np.arange(1.0, shape[1] + 1) ** -0.5 if deviations == "falling" else np.ones(shape[1])
+    sizes[:5] *= 1 if deviations == "falling" else deviations
+    train, new = (np.random.default_rng(n).normal(size=(n, shape[1])) * sizes for n in (shape[0], 8000))
+    model = iterated(train, components=10)
+    rows = model.preparation.apply(new)
+    distances = Distances.of(model, rows, model.project(rows), model.provenance.rounding)
+    assert 0.004 < (Limits.of(model, 0.01).culprits(model.project(rows), distances) >= 0).mean() < 0.025

@@ -1,0 +1,163 @@
+"""Against a real scheduler and worker processes, with every port on 127.0.0.1."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster, WorkerPlugin, get_task_stream
+from numpy.testing import assert_allclose
+from oracle import axes, correlated, frame, ratios, save, write
+
+import pca_cli
+
+
+def local_cluster(workers):
+    return LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        processes=True,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        worker_dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+    )
+
+
+@pytest.fixture(scope="module")
+def client():
+    with local_cluster(2) as running, Client(running, set_as_default=False) as connected:
+        yield connected
+
+
+@pytest.fixture
+def flag(client, block_cells):
+    block_cells(500)
+    return f"--cluster {client.scheduler.address}"
+
+
+@pytest.fixture
+def shards():
+    notes = np.where(np.arange(1500) % 3, 'two\n1,2,3,4,5,"lines"\n', "one line")
+    first = frame(correlated(1500, 5, seed=1)).assign(note=notes)
+    first.iloc[::50, 1] = np.nan
+    save(first, "a.csv")
+    frame(correlated(900, 5, seed=2) + 5).iloc[:, ::-1].to_parquet("b.parquet", row_group_size=100)
+    save(correlated(200, 5, seed=3) - 2, "c.csv.gz")
+    return "a.csv b.parquet c.csv.gz"
+
+
+def assert_same(first, second):
+    assert (first["rows"], first["rows_skipped"]) == (second["rows"], second["rows_skipped"])
+    assert_allclose(ratios(first), ratios(second), atol=1e-9)
+    assert_allclose(axes(first), axes(second), atol=1e-9)
+
+
+@pytest.mark.parametrize("flags", ["--scale", "--missing mean"])
+def test_equals_the_local_fit(pca, flag, shards, flags):
+    assert_same(pca.json(f"fit {shards} {flags} -o far.npz {flag}"), pca.json(f"fit {shards} {flags} -o near.npz"))
+    assert list(np.load("far.npz")["fingerprints"]) == list(np.load("near.npz")["fingerprints"])
+
+
+def test_a_changed_file_is_read_again(pca, flag):
+    for seed in (1, 2):
+        path = save(correlated(100, 3, seed), "a.csv")
+        assert_same(pca.json(f"explain {path} {flag}"), pca.json(f"explain {path}"))
+
+
+def test_a_bad_cell_has_its_true_line(pca, scratch, flag, shards):
+    text = (scratch / "a.csv").read_text()
+    write("a.csv", text + "1,2,oops,4,5,end\n")
+    pca.fails(f"fit a.csv -o m.npz {flag}", f"a.csv, line {text.count(chr(10)) + 1},", "oops")
+
+
+def test_output_dir(pca, flag, shards):
+    pca(f"fit {shards} -o m.npz")
+    pca(f"transform m.npz {shards} --output-dir far {flag}")
+    pca(f"transform m.npz {shards} --output-dir near")
+    pd.testing.assert_frame_equal(pd.read_csv("far/a.csv"), pd.read_csv("near/a.csv"))
+    assert sorted(os.listdir("far")) == shards.split()
+
+
+def test_files_are_split_where_they_can_be(pca, client, flag, shards):
+    def tasks(path):
+        with get_task_stream(client) as stream:
+            pca(f"fit {path} -o m.npz {flag}")
+        return len(stream.data)
+
+    assert [tasks(path) > 1 for path in shards.split()] == [True, True, False]  # a compressed file cannot be
+
+
+def test_reports_equal_the_local_ones(pca, flag, shards):
+    pca(f"fit {shards} -k 2 -o m.npz")
+    far, near = (pca.json(f"explain m.npz {shards} {where}") for where in (flag, ""))
+    assert far["on_input"]["tables"] == near["on_input"]["tables"]
+    far, near = (pca.json(f"explain {shards} {where}") for where in (flag, ""))
+    assert far["groups"]["note"] == pytest.approx(near["groups"]["note"])
+
+
+def test_killing_a_worker_changes_nothing(pca, client, flag, shards):
+    expected, marker = pca.json(f"fit {shards} -o m.npz {flag}"), os.path.abspath("killed")
+
+    class DieOnce(WorkerPlugin):
+        name, done = "die once", 0
+
+        def transition(self, key, start, finish, **more):
+            self.done += finish == "memory"
+            if self.done > 8 and not os.path.exists(marker):
+                open(marker, "w").close()
+                os._exit(1)
+
+    client.register_plugin(DieOnce())
+    assert pca.json(f"fit {shards} -o m.npz {flag}") == expected
+    assert os.path.exists(marker)
+    client.wait_for_workers(2)
+
+
+def test_ctrl_c_leaves_no_temporary_file(pca, scratch, flag):
+    pca(f"fit {save(correlated(4000, 5), 'a.csv')} -o m.npz")
+    command = [*pca.command, "transform", "m.npz", "a.csv", "--output-dir", "out", "--memory", "1KB", *flag.split()]
+    with subprocess.Popen(command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
+        while not [path for path in scratch.rglob("*.tmp") if path.is_file()]:
+            assert process.poll() is None
+            time.sleep(0.01)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
+    assert os.listdir("out") == []
+
+
+def test_other_routes_say_that_they_run_locally(pca, flag, shards):
+    assert "runs locally" in pca(f"fit a.csv --sample 100 -o m.npz {flag}").err
+    assert "runs locally" in pca(f"fit a.csv --method kernel --landmarks 20 -o m.npz {flag}").err
+
+
+def test_another_version_on_a_worker(pca, flag, shards, monkeypatch):
+    monkeypatch.setattr(pca_cli, "__version__", "99")
+    pca.fails(f"fit a.csv -o m.npz {flag}", "version 99 here")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+def test_a_path_that_a_worker_cannot_see(pca, flag, shards):
+    pca.fails(f"fit /proc/self/cwd/a.csv -o m.npz {flag}", "cannot see")
+
+
+def test_no_workers(pca, shards):
+    with local_cluster(0) as empty:
+        pca.fails(f"fit a.csv -o m.npz --cluster {empty.scheduler_address}", "no workers")
+
+
+def test_no_scheduler(pca, shards):
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        pca.fails(f"fit a.csv -o m.npz --cluster 127.0.0.1:{reserved.getsockname()[1]}", "cannot reach")
+
+
+def test_no_dask_and_no_pipes(pca, flag, shards, monkeypatch):
+    pca.fails(f"fit - -o m.npz {flag}", "pipes", status=2)
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    pca.fails(f"fit a.csv -o m.npz {flag}", "[cluster]")
