@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+PIECE_CELLS = 1 << 16  # so many stay in the cache through the steps of a hash
+
 
 def draws(seed: int, stream: int, start: int, count: int) -> np.ndarray:
     """A uniform number in [0, 1) for each of `count` rows from number `start`, whatever the blocks."""
@@ -30,12 +32,19 @@ def digest(rows: np.ndarray, keys: np.ndarray, gaps: bool, zero: float = 0.0) ->
 
     Every NaN counts alike, and so do the two zeros unless `zero` is -0.0.
     """
-    values = np.add(rows, zero, dtype=np.float64)
-    if gaps:
-        values[np.isnan(values)] = np.nan
-    bits = values.view(np.uint64)
-    bits ^= bits >> np.uint64(32)  # small integers differ only in their high bits
-    return int(_mixed(np.einsum("ij,j->i", bits, keys)).sum())
+    hashes, (count, width) = np.zeros(len(rows), np.uint64), rows.shape
+    by_column = rows.strides[0] < rows.strides[1]
+    step = max(1, PIECE_CELLS // max(count if by_column else width, 1))
+    for start in range(0, width if by_column else count, step):
+        some, every = slice(start, start + step), slice(None)
+        i, j = (every, some) if by_column else (some, every)
+        values = np.add(rows[i, j], zero, dtype=np.float64)
+        if gaps:
+            values[np.isnan(values)] = np.nan
+        bits = values.view(np.uint64)
+        bits ^= bits >> np.uint64(32)  # small integers differ only in their high bits
+        hashes[i] += np.einsum("ij,j->i", bits, keys[j])
+    return int(_mixed(hashes).sum())
 
 
 def _mixed(hashes: np.ndarray) -> np.ndarray:

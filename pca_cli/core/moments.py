@@ -12,7 +12,7 @@ import numpy as np
 
 from pca_cli.core.merging import merged
 
-SINGLE_ROWS = 2048  # float32 products are summed over so many rows at most
+SINGLE_ROWS = 4096  # float32 products are summed over so many rows at most
 
 
 def column_sums(rows: np.ndarray) -> np.ndarray:
@@ -58,7 +58,7 @@ class Moments:
     @classmethod
     def _about(cls, count: int, origin: np.ndarray, sums: np.ndarray, products: np.ndarray) -> Self:
         offset = sums.astype(np.float64) / count
-        if (count * np.square(offset) > 1e-17 * products.diagonal()).any():
+        if (count * np.square(offset) > np.finfo(sums.dtype).eps / 100 * products.diagonal()).any():
             products -= np.outer(count * offset, offset)
         return cls(count, origin, offset, products)
 
@@ -89,9 +89,15 @@ class Moments:
 
     @property
     def precision(self) -> float:
-        """The largest error of an entry, as a share of the product of its two columns' sizes."""
+        """How far an entry may be off, as a share of the product of its two columns' sizes.
+
+        The entries' errors are unrelated, and the diagonal's are the largest. The factor covers the worst of a
+        thousand eigenvalues.
+        """
+        if self.error is None:
+            return 0.0
         squares = self.scatter.diagonal()
-        return 0.0 if self.error is None else float(np.abs(self.error / np.where(squares > 0, squares, np.inf)).max())
+        return 2.5 * float(np.sqrt(np.mean(np.square(self.error[squares > 0] / squares[squares > 0]))))
 
     @property
     def margins(self) -> "Margins":

@@ -111,6 +111,8 @@ class Problem:
 
     def widened(self, vectors: np.ndarray) -> np.ndarray:
         """(k, m) from (k, varying columns)."""
+        if self.varying.all():
+            return vectors
         wide = np.zeros((len(vectors), len(self.varying)))
         wide[:, self.varying] = vectors
         return wide

@@ -43,7 +43,7 @@ def survival(job: Job, probe: Probe, runtime: Runtime) -> Survival:
         raise PcaError(f"--dims {max(probe.dimensions)} is more than the {most:,} dimensions that there are.")
     largest = most if runtime.resources.fits(matrix_bytes(most)) else 513
     dimensions = probe.dimensions or [*(2**i for i in range((largest - 1).bit_length())), most]
-    draw = partial(Draw.of, max(min(SAMPLE, 4_000_000 // width), QUERIES, 2 * neighbours + 2), given.seed)
+    draw = partial(Draw.of, max(min(SAMPLE, 800_000 // width), QUERIES, 2 * neighbours + 2), given.seed)
     if model is None:
         sketch = max((k for k in dimensions if k < width or recipe.whiten), default=1)
         fitted = fit(data, runtime, revisit=True, also=partial(_drawn, draw, data.shape.rows), sketch=sketch)

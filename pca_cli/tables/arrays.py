@@ -32,6 +32,12 @@ def to_numpy(array: pa.Array, dtype: type) -> np.ndarray:
     return np.frombuffer(data, dtype, count=end)[array.offset :]
 
 
+def floats(array: pa.Array, dtype: type) -> np.ndarray:
+    """With NaN where it is null."""
+    values = to_numpy(array, dtype)
+    return np.where(to_numpy(array.is_valid(), bool), values, np.nan) if array.null_count else values
+
+
 def strings(texts: Sequence[str]) -> pa.Array:
     encoded = [text.encode() for text in texts]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)

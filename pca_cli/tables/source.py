@@ -17,7 +17,7 @@ from pca_cli.core.errors import PcaError, failing_as
 from pca_cli.tables import compression
 from pca_cli.tables.formats import FORMATS, TEXT, Format, named_format, suffixes
 from pca_cli.tables.reading import Reading
-from pca_cli.tables.stream import PATIENCE, Stream
+from pca_cli.tables.stream import PATIENCE, FileStream, Stream
 
 ENCODING_HINT = "Name its encoding, such as --encoding cp1252 or --encoding utf-16."
 
@@ -66,8 +66,7 @@ class Source:
                 return
             with open(self.location, "rb") as file:
                 if self.is_plain_file:
-                    file.seek(start)
-                    yield Stream(lambda n: file.read(n if stop is None else max(0, min(n, stop - file.tell()))))
+                    yield FileStream(file, start, sys.maxsize if stop is None else stop)
                 else:
                     stream = self._decoded(self._decompressed(Stream(file.read)))
                     stream.skip(len(stream.peek(start)))

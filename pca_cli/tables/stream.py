@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from typing import IO
 
 PATIENCE = 0.2  # seconds that a reader in a hurry waits for more
 
@@ -47,3 +48,21 @@ class Stream:
             return piece or (b"" if self.ended else None)
 
         return Stream(pull)
+
+
+class FileStream(Stream):
+    """A stretch of a plain file, which can be read again more quickly than it is put together from pieces."""
+
+    def __init__(self, file: IO[bytes], start: int, stop: int) -> None:
+        self._file, self._used, self._stop, self.ended = file, start, stop, True
+
+    def peek(self, size: int, hurry: bool = False) -> bytes:
+        self._file.seek(self._used)
+        return self._file.read(max(0, min(size, self._stop - self._used)))
+
+    def read(self, size: int) -> bytes:
+        self.skip(len(data := self.peek(size)))
+        return data
+
+    def preview(self, start: int, hurry: bool) -> Stream:
+        return FileStream(self._file, self._used + start, self._stop)

@@ -167,11 +167,11 @@ def test_values_too_small_to_square_are_refused(pca):
     pca.fails(f"explain {save(correlated(20, 3) * [1, 1e-170, 1], 'a.csv')} --scale", "too small")
 
 
-@pytest.mark.parametrize("kind", ["noisy", "steep", "two values"])
+@pytest.mark.parametrize("kind", ["noisy", "falling", "steep", "two values"])
 def test_float32_products_keep_the_promise(pca, kind):
     rng = np.random.default_rng(0)
     values = rng.normal(size=(21_000, 8)) @ rng.normal(size=(8, 130))
-    values += rng.normal(size=values.shape) * (1e-3 if kind == "steep" else 1) + 100
+    values += rng.normal(size=values.shape) * {"steep": 1e-3, "falling": 0.2}.get(kind, 1) + 100
     values = (np.sign(values - 100.5) * 0.1 if kind == "two values" else values).astype(np.float32)
     report, expected = pca.json(f"fit {save(values, 'a.parquet')} -k 12 -o m.npz"), svd(values)
     assert np.load("m.npz")["moments_error"].any()

@@ -46,7 +46,8 @@ def above_noise(values: np.ndarray, shape: tuple[int, int], scatter: np.ndarray 
     gaps = _gaps(values)
     for k, surprise in gaps.items():
         level = values[k:].var() / values[k:].mean() ** 2 < (1.1 * (rank - k) + 13) / long  # John's (1971) test
-        if level and surprise > (1.6 if max(gaps.values()) < CLEAR else CLEAR):
+        alone = values[k - 1] > 2 * values[k] and max(gaps.values()) < CLEAR  # a short tail can show no more
+        if level and surprise > (1.6 if alone else CLEAR):
             return max(k, int((values > factor * np.median(values)).sum()))
     if scatter is not None and rank == shape[1] <= min(shape[0] / 2, 500):
         values = _evened(scatter)

@@ -27,7 +27,7 @@ class Panels:
         return self.problem.shape[0 if self.turned else 1]
 
     def cross(self, basis: np.ndarray | None = None) -> np.ndarray:
-        """(AB)ᵀAB / (n - 1), for a square B or the identity."""
+        """(AB)ᵀAB / (n - 1), for a basis B or the identity."""
 
         def square(panel: np.ndarray) -> np.ndarray:
             panel = panel if basis is None else panel @ basis
@@ -48,7 +48,8 @@ class Panels:
         axes = np.hstack(list(rows.slabs(lambda slab, columns: vectors @ self._panel(slab, columns), step)))
         if values[-1] < 1e-6 * values[0]:  # the strong axes leak into the weak ones
             axes = np.linalg.qr(axes.T)[0].T
-        return self.problem.widened(axes / np.linalg.norm(axes, axis=1, keepdims=True))
+        axes /= np.sqrt(np.einsum("ij,ij->i", axes, axes))[:, None]
+        return self.problem.widened(axes)
 
     def _sum(self, term: Callable[[np.ndarray], np.ndarray], cells: int, size: int) -> np.ndarray:
         rows, step = self.problem.matrix, max(1, cells // self.side)

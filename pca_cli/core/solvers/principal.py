@@ -40,9 +40,7 @@ def _decomposed(problem: Problem, matrix: np.ndarray, panels: Panels) -> tuple[S
     most = min(problem.shape[0] - 1, problem.shape[1])
     for found in _attempts(problem, matrix, panels):
         found = replace(found, resolved=min(found.resolved, most), final=found.final or found.resolved >= most)
-        columns = None if problem.lasting_moments is None else matrix
-        k = choose.wanted(found.values, problem.total, problem.shape, problem.recipe, columns)
-        if (granted := choose.granted(found, min(k, problem.sketch or k), problem.recipe)) is not None:
+        if (granted := choose.granted(found, _wanted(problem, found, matrix), problem.recipe)) is not None:
             return found, granted
     # What looks like zero may only have been drowned by a huge row. A component that was there before still is.
     vanished = found.values[found.resolved] < NEGLIGIBLE * found.values[0] and found.resolved >= problem.rank
@@ -54,13 +52,25 @@ def _decomposed(problem: Problem, matrix: np.ndarray, panels: Panels) -> tuple[S
     )
 
 
+def _wanted(problem: Problem, found: Spectrum, matrix: np.ndarray) -> int:
+    scatter = matrix if problem.recipe.components == "auto" and problem.lasting_moments else None
+    k = choose.wanted(found.values, problem.total, problem.shape, problem.recipe, scatter)
+    return min(k, problem.sketch or k)
+
+
 def _attempts(problem: Problem, matrix: np.ndarray, panels: Panels) -> Iterator[Spectrum]:
-    precision = 0 if problem.moments is None or problem.sketch else problem.moments.precision
-    plain = spectrum.plain(matrix, precision)
-    if plain.final or precision or len(matrix) > CHEAP:
+    if problem.moments is not None and (precision := problem.moments.precision) and not problem.sketch:
+        yield (rough := spectrum.plain(matrix, precision))
+        if problem.rows is None:
+            return
+        k = min(_wanted(problem, rough, matrix), len(matrix))
+        if 3 * k < len(matrix) and (sharp := spectrum.sharpened(rough, k, matrix, precision, panels.cross)):
+            yield sharp
+        matrix = panels.cross()
+    plain = spectrum.plain(matrix)
+    if plain.final or len(matrix) > CHEAP:
         yield plain
-    if not precision:
-        yield spectrum.graded(matrix) or plain
+    yield spectrum.graded(matrix) or plain
     if problem.rows is not None:
         yield spectrum.refined(matrix, panels.cross, problem.noise)
 

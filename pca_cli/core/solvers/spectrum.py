@@ -15,6 +15,8 @@ SINGLE_ROUNDING = 3 * float(np.finfo(np.float32).eps)
 TRUSTED = 1e-8  # above this share of the first, an eigenvalue of AᵀA is right to 1e-6 with room to spare
 NEGLIGIBLE = 1e-13  # below this share, an eigenvalue of AᵀA cannot be told from zero
 
+Projected = Callable[[np.ndarray], np.ndarray]  # the covariance of the rows times a basis
+
 
 @dataclass(frozen=True)
 class Spectrum:
@@ -35,10 +37,29 @@ def plain(covariance: np.ndarray, precision: float = 0) -> Spectrum:
     values, vectors = values[::-1], vectors.T[::-1]
     values = np.where(values > EPSILON * np.sqrt(len(values)) * values[0], values, 0.0)
     trusted = values > TRUSTED * values[0]
-    if precision:  # the entries' errors are unrelated, so they add up like a column's variance
-        trusted &= precision * (np.square(vectors) @ covariance.diagonal()) < 1e-6 * values
+    if precision:
+        trusted &= _errors(covariance, vectors, precision) < 1e-6 * values
     resolved = int(np.cumprod(trusted).sum())
     return Spectrum(values, vectors, resolved, final=resolved == len(values))
+
+
+def sharpened(
+    rough: Spectrum, k: int, covariance: np.ndarray, precision: float, covariance_in: Projected
+) -> Spectrum | None:
+    """The first k of a spectrum of limited `precision`, from a pass over the rows in its leading directions only.
+
+    That Rayleigh-Ritz step leaves errors of the second order. None if even those are too large.
+    """
+    size, values = min(k + 16, len(rough.values)), rough.values
+    errors = _errors(covariance, rough.vectors, precision)
+    if (
+        not (errors[:k, None] * errors[size:] / (values[:k, None] - values[size:])).sum(axis=1).max()
+        < 1e-7 * values[k - 1]
+    ):
+        return None
+    inner = plain(covariance_in(rough.vectors[:size].T))
+    vectors = np.vstack([inner.vectors @ rough.vectors[:size], rough.vectors[size:]])
+    return Spectrum(np.append(inner.values, values[size:]), vectors, min(k, inner.resolved), final=False)
 
 
 def graded(covariance: np.ndarray) -> Spectrum | None:
@@ -53,12 +74,11 @@ def graded(covariance: np.ndarray) -> Spectrum | None:
     return _from_root(np.sqrt(values)[:, None] * vectors.T * sizes, floor=1e-24)
 
 
-def refined(covariance: np.ndarray, covariance_in: Callable[[np.ndarray], np.ndarray], noise: float) -> Spectrum:
+def refined(covariance: np.ndarray, covariance_in: Projected, noise: float) -> Spectrum:
     """As accurate as an SVD of the rows, at the cost of a second pass.
 
-    `covariance_in(B)` is the covariance of the rows times B (p, p). In the basis chosen here the weak
-    directions are columns of their own, so the strong ones no longer drown them. `noise` is the variance
-    of the rounding already in the data.
+    In the basis chosen here the weak directions are columns of their own, so the strong ones no longer drown them.
+    `noise` is the variance of the rounding already in the data.
     """
     sizes, _, axes = correlation_axes(covariance)
     inner_sizes, values, vectors = correlation_axes(covariance_in(axes / sizes[:, None]))
@@ -90,6 +110,11 @@ def correlation_axes(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray, np
     sizes = np.where(sizes > 0, sizes, np.sqrt(np.finfo(np.float64).tiny))
     values, vectors = np.linalg.eigh(covariance / sizes / sizes[:, None])
     return sizes, np.maximum(values, 0), vectors
+
+
+def _errors(covariance: np.ndarray, vectors: np.ndarray, precision: float) -> np.ndarray:
+    """Of each eigenvalue. Unrelated errors of the entries add up like the variances of the columns."""
+    return precision * (np.square(vectors) @ covariance.diagonal())
 
 
 def _from_root(root: np.ndarray, floor: float, noise: float = 0) -> Spectrum:

@@ -12,7 +12,7 @@ import numpy as np
 from pca_cli.core.model import Model
 from pca_cli.core.verdicts.outliers import ALPHA, Distances, Limits, constants_bind
 
-SAMPLE_ROWS, SAMPLE_CELLS = 2000, 2_000_000
+SAMPLE_ROWS, SAMPLE_CELLS = 2000, 1_000_000
 BEYOND = 1e300  # any limit
 
 

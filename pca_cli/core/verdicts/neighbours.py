@@ -1,7 +1,7 @@
 """How many of a row's nearest neighbours, among all the rows of a table, survive a reduction."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -38,10 +38,13 @@ class Survival:
 
 def spaces(model: Model, dimensions: Sequence[int], rows: np.ndarray, dtype: type = np.float64) -> list[np.ndarray]:
     """The rows as they are searched before the reduction, then after it to each number of dimensions."""
-    recipe, standardised = model.recipe, model.preparation.standardise(rows)
+    recipe, preparation = model.recipe, model.preparation
+    rounded: np.ndarray = preparation.mean.astype(dtype)  # float32 rows then stay float32
+    standardised = replace(preparation, mean=rounded).standardise(rows)
+    standardised -= ((preparation.mean - rounded) / preparation.scale).astype(dtype)
     truth = standardised
     if recipe.unit:  # a cosine search would have been over the rows as they came
-        truth = unit_rows(standardised if recipe.scale else standardised + model.preparation.mean)
+        truth = unit_rows(standardised if recipe.scale else standardised + preparation.mean)
     if model.kernel is None and model.bins is None:
         # All the dimensions are only a rotation of the rows, which need not be made.
         whole = 0 if recipe.whiten or model.covariances is not None else len(model.columns)

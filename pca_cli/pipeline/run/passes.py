@@ -128,7 +128,7 @@ def _counted(
 def _has_strands(data: Dataset, runtime: Runtime) -> bool:
     """Whether each thread had better decode its own parts, and has the memory to."""
     tables, threads = [part.table for part in data.parts], runtime.resources.threads
-    roomy = threads * max(table.footprint for table in tables) <= runtime.context.memory
+    roomy = threads * max(table.footprint for table in tables) <= runtime.resources.memory
     return data.shape.again == "quickly" and roomy and sum(table.strands for table in tables) >= threads > 1
 
 

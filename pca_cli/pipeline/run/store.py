@@ -47,7 +47,7 @@ class Store:
 
     def shrink(self, budget: int) -> None:
         self.budget = max(0, min(self.budget, budget))
-        if self.held <= self.budget:
+        if self.held <= self.budget and self._file is None:
             return
         for kept in reversed(list(self._resident)):
             if self.held > self.budget:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from pca_cli.core.errors import PcaError
 from pca_cli.tables.source import ENCODING_HINT
 from pca_cli.tables.stream import Stream
-from pca_cli.tables.text.records import Dialect, count_lines
+from pca_cli.tables.text.records import Dialect, count_lines, line_ends
 
 LONGEST_ROW = 64 << 20
 
@@ -17,7 +18,14 @@ LONGEST_ROW = 64 << 20
 class Chunk:
     data: bytes
     line: int  # the number of its first line
-    lines: int
+
+    @cached_property
+    def ends(self) -> np.ndarray:
+        return line_ends(self.data)
+
+    @property
+    def lines(self) -> int:
+        return len(self.ends)
 
 
 def cut(stream: Stream, name: str, dialect: Dialect, line: int, size: int, live: bool) -> Iterator[Chunk | None]:
@@ -30,7 +38,7 @@ def cut(stream: Stream, name: str, dialect: Dialect, line: int, size: int, live:
         if length := dialect.whole_length(data):
             stream.skip(length)
             data, reach = data[:length], size
-            yield (chunk := Chunk(data, line, count_lines(data)))
+            yield (chunk := Chunk(data, line))
             line += chunk.lines
         elif short and stream.ended:
             raise unclosed(f"{name}, line {line}")
@@ -50,7 +58,7 @@ def first_rows(chunks: Iterable[Chunk | None], dialect: Dialect, rows: int) -> I
             filled = [i for i, record in enumerate(records) if dialect.trimmed(record)]
             if len(filled) >= rows:
                 data = chunk.data[: sum(map(len, records[: filled[rows - 1] + 1]))]
-                yield Chunk(data, chunk.line, count_lines(data))
+                yield Chunk(data, chunk.line)
                 return
             rows -= len(filled)
         yield chunk
@@ -59,7 +67,7 @@ def first_rows(chunks: Iterable[Chunk | None], dialect: Dialect, rows: int) -> I
 def check_text(data: bytes, name: str, line: int) -> None:
     if data[1:8:2] == bytes(4) or data[:8:2] == bytes(4):
         raise PcaError(f"{name}, line {line} is not UTF-8 text.", ENCODING_HINT)
-    if np.frombuffer(data, np.uint8).max(initial=0) > 127:
+    if not data.isascii():
         try:
             data.decode()
         except UnicodeDecodeError as error:

@@ -6,18 +6,23 @@ because importing pandas doubles a small run.
 
 import io
 from collections.abc import Sequence
-from itertools import pairwise
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from pca_cli.tables import arrays
 from pca_cli.tables.reading import WHITESPACE
 from pca_cli.tables.text.cells import Cells
-from pca_cli.tables.text.records import CR, LF, QUOTE, Dialect, line_ends
+from pca_cli.tables.text.chunks import Chunk
+from pca_cli.tables.text.numbers import Notation
+from pca_cli.tables.text.records import CR, LF, QUOTE, Dialect
 
-WIDE = 400  # Arrow pays for each column of each chunk, so beyond this many it is given them as one
+# Arrow pays for each column of each chunk, so beyond so many it is given them as one.
+WIDE, WIDE_IF_ALL_NUMBERS = 400, 10
 
 
 def by_pandas(records: Sequence[bytes], dialect: Dialect, fields: int) -> Cells:
@@ -38,46 +43,90 @@ def by_pandas(records: Sequence[bytes], dialect: Dialect, fields: int) -> Cells:
     return Cells(pa.array(frame.to_numpy()[1:].ravel("F"), pa.string()), (len(frame) - 1, fields))
 
 
-def by_arrow(data: bytes, dialect: Dialect, fields: int) -> Cells | None:
+def by_arrow(chunk: Chunk, dialect: Dialect, fields: int) -> Cells | None:
     """A row for each record, empty lines too. None unless they all have so many `fields`."""
-    separator = dialect.separators[0]
-    if dialect.spaced and QUOTE in data and b' "' in data:
+    if (plain := _plain(chunk, dialect)) is None:
         return None
-    if dialect.delimiter == WHITESPACE:
-        data = _squeezed(data, dialect)
-    try:
-        cells = _as_one_column(data, separator, fields) if fields > WIDE else None
-        if cells is None:
-            table = _read(data, separator, fields)
-            cells = Cells(pa.concat_arrays([piece for column in table for piece in column.chunks]), table.shape)
-    except pa.ArrowInvalid:
-        return None
-    return Cells(pc.ascii_ltrim(cells.flat, " "), cells.shape, cells.by_row) if dialect.spaced else cells
+    with suppress(pa.ArrowInvalid):
+        column = _as_one_column(plain, dialect, fields, pa.string(), Notation(None)) if fields > WIDE else None
+        if column is not None:
+            return _unspaced(Cells(column, (len(column) // fields, fields), by_row=True), dialect)
+        return _unspaced(_stacked(_read(plain.data, dialect, [pa.string()] * fields, Notation(None))), dialect)
+    return None
 
 
-def _read(data: bytes | np.ndarray, separator: int, fields: int) -> pa.Table:
-    names = list(map(str, range(fields)))
+def numbers_by_arrow(
+    chunk: Chunk, dialect: Dialect, fields: int, measured: np.ndarray, notation: Notation
+) -> tuple[np.ndarray, Cells] | None:
+    """As `by_arrow`, but with the `measured` columns as floats apart from the rest. None unless they are bare."""
+    if (plain := _plain(chunk, dialect)) is None or (fields > WIDE and len(measured) < fields):
+        return None
+    with suppress(pa.ArrowInvalid):
+        alike = len(measured) == fields > WIDE_IF_ALL_NUMBERS
+        if alike and (column := _as_one_column(plain, dialect, fields, pa.float64(), notation)) is not None:
+            values = arrays.floats(column, np.float64).reshape(-1, fields)
+            return values, Cells(arrays.strings([]), (len(values), 0))
+        chosen = np.isin(np.arange(fields), measured)
+        table = _read(plain.data, dialect, [pa.float64() if number else pa.string() for number in chosen], notation)
+        (batch,) = (table if chosen.all() else table.select(measured.tolist())).combine_chunks().to_batches()
+        rest = _unspaced(_stacked(table.select(np.flatnonzero(~chosen).tolist())), dialect)
+        return batch.to_tensor(null_to_nan=True, row_major=False).to_numpy(), rest
+    return None
+
+
+def _plain(chunk: Chunk, dialect: Dialect) -> Chunk | None:
+    if dialect.spaced and QUOTE in chunk.data and b' "' in chunk.data:
+        return None
+    return replace(chunk, data=_squeezed(chunk.data, dialect)) if dialect.delimiter == WHITESPACE else chunk
+
+
+def _read(data: bytes | np.ndarray, dialect: Dialect, types: list[pa.DataType], notation: Notation) -> pa.Table:
+    names = list(map(str, range(len(types))))
     return csv.read_csv(
         pa.py_buffer(data),
         csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
-        csv.ParseOptions(delimiter=chr(separator), ignore_empty_lines=False),
-        csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        csv.ParseOptions(delimiter=chr(dialect.separators[0]), ignore_empty_lines=False),
+        csv.ConvertOptions(
+            column_types=dict(zip(names, types, strict=True)),
+            null_values=notation.spellings,
+            decimal_point=notation.decimal or ".",
+            check_utf8=False,
+        ),
     )
 
 
-def _as_one_column(data: bytes, separator: int, fields: int) -> Cells | None:
-    """With line ends for separators. Were one of them within quotes, the cells would be too few."""
-    codes, stops = np.frombuffer(data, np.uint8), np.flatnonzero(line_ends(data)).tolist()
-    marks = codes == separator
-    if any(np.count_nonzero(marks[start:stop]) != fields - 1 for start, stop in pairwise([0, *stops])):
-        return None
+def _stacked(table: pa.Table) -> Cells:
+    pieces = [piece for column in table for piece in column.chunks]
+    return Cells(pa.concat_arrays(pieces) if pieces else arrays.strings([]), table.shape)
+
+
+def _unspaced(cells: Cells, dialect: Dialect) -> Cells:
+    return replace(cells, flat=pc.ascii_ltrim(cells.flat, " ")) if dialect.spaced else cells
+
+
+def _as_one_column(
+    chunk: Chunk, dialect: Dialect, fields: int, kind: pa.DataType, notation: Notation
+) -> pa.Array | None:
+    """The chunk with line ends for separators. Were one of them within quotes, the cells would be too few."""
+    data, separator = chunk.data, dialect.separators[0]
     if CR in data and bytes([CR, separator]) in data:  # which would turn into one line end
+        return None
+    codes, stops = np.frombuffer(data, np.uint8), chunk.ends
+    marks = codes == separator
+    if (np.diff(_counts_before(marks, stops), prepend=0) != fields - 1).any():
         return None
     steps = marks.view(np.uint8)
     steps *= np.uint8((LF - separator) % 256)
-    (column,) = _read(np.add(codes, steps, out=steps), separator, 1)
-    whole = len(column) == len(stops) * fields and column.num_chunks == 1
-    return Cells(column.chunk(0), (len(stops), fields), by_row=True) if whole else None
+    (column,) = _read(np.add(codes, steps, out=steps), dialect, [kind], notation)
+    return column.chunk(0) if len(column) == len(stops) * fields and column.num_chunks == 1 else None
+
+
+def _counts_before(marks: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """`cumsum(marks)` just before each position, 64 marks at a time."""
+    packed = np.packbits(marks, bitorder="little")
+    words = np.append(packed, np.zeros(-len(packed) % 8, np.uint8)).view("<u8")
+    after = np.bitwise_count(words[positions >> 6] >> (positions & 63).astype(np.uint64))
+    return np.cumsum(np.bitwise_count(words), dtype=np.int32)[positions >> 6] - after
 
 
 def _squeezed(data: bytes, dialect: Dialect) -> bytes:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from pca_cli.tables import arrays
 
-MISSING = ("", "na", "n/a", "nan", "null", "none", "?", "-", ".", "#n/a")
+MISSING = ("", "na", "n/a", "nan", "-nan", "null", "none", "?", "-", ".", "#n/a")
 TEXT, MISWRITTEN = np.inf, -np.inf  # what `read` gives for text, and for a number that it will not guess at
 
 # The patterns are for a decimal point, and suit both Python's re and Arrow's RE2.
@@ -48,11 +48,24 @@ class Notation:
         return frozenset((*MISSING, *(text.strip().lower() for text in self.na)))
 
     @cached_property
+    def spellings(self) -> list[str]:
+        """The usual ways to write those, for a reader that minds the case."""
+        return sorted({"NaN", *(spell(text) for text in self.missing for spell in (str.lower, str.upper, str.title))})
+
+    @cached_property
     def sentinels(self) -> np.ndarray:
         """The numbers that stand for a gap. They may be given with either decimal mark."""
         texts = [text.replace(",", ".") if self.decimal == "," else text for text in self.na]
         values = _dressed(arrays.strings(texts), Notation(".")) if texts else np.empty(0)
         return values[np.isfinite(values)]
+
+    def blanked(self, values: np.ndarray) -> np.ndarray:
+        """With gaps for the sentinels, which are compared at the values' own precision."""
+        sentinels = self.sentinels.astype(values.dtype)
+        return np.where(np.isin(values, sentinels), np.nan, values) if len(sentinels) else values
+
+    def is_bare(self, cell: str) -> bool:
+        return cell.lower() in self.missing or bool(re.match(_BARE, cell.replace(self.decimal or ".", ".")))
 
     def kind(self, cell: str) -> str:
         """For a stripped cell: "-" if missing, "n" if a number with either decimal mark, else "t"."""
@@ -78,9 +91,7 @@ def read(texts: pa.Array, notation: Notation) -> np.ndarray:
     if not bare.all():
         others = np.flatnonzero(~bare)
         values[others] = _dressed(arrays.take(texts, others), notation)
-    for sentinel in notation.sentinels:
-        values[values == sentinel] = np.nan
-    return values
+    return notation.blanked(values)
 
 
 def decimal_mark(columns: Iterable[Iterable[str]]) -> str | None:

@@ -6,12 +6,14 @@ from collections.abc import Callable
 import numpy as np
 
 from pca_cli.core.errors import PcaError, counted
+from pca_cli.core.moments import column_sums
 from pca_cli.tables import arrays
 from pca_cli.tables.text import engines
 from pca_cli.tables.text.cells import Cells
 from pca_cli.tables.text.chunks import Chunk, unclosed
 from pca_cli.tables.text.layout import Layout
-from pca_cli.tables.text.records import Dialect, line_ends
+from pca_cli.tables.text.numbers import Notation
+from pca_cli.tables.text.records import Dialect
 
 STACKED = "Give stacked tables as separate files, or read the first with --rows N."
 
@@ -19,14 +21,20 @@ STACKED = "Give stacked tables as separate files, or read the first with --rows 
 def parse(chunk: Chunk, layout: Layout, keep_empty: bool, place: Callable[[int], str]) -> tuple[Cells, np.ndarray]:
     """The (n, columns) cells, and the line on which each row begins. Blank rows are left out."""
     data, dialect, width = chunk.data, layout.dialect, len(layout.columns)
-    cells = engines.by_arrow(data, dialect, layout.fields)
+    cells = engines.by_arrow(chunk, dialect, layout.fields)
     repeats = layout.header_line and layout.header_line in data
-    if cells is not None and len(cells) == chunk.lines and not repeats and _is_plain(cells, width):
+    if (
+        cells is not None
+        and len(cells) == chunk.lines
+        and not repeats
+        and _ends_empty(cells, width)
+        and _is_filled(cells, width)
+    ):
         return cells.columns(range(width)), chunk.line + np.arange(chunk.lines)
 
     masked = dialect.masked(data).splitlines(keepends=True)
     starts = np.cumsum([0, *map(len, masked)])
-    lines = chunk.line + np.searchsorted(np.flatnonzero(line_ends(data)), starts)
+    lines = chunk.line + np.searchsorted(chunk.ends, starts)
     kept, records, spans = [], [], np.diff(lines).tolist()
     for i, (start, bare) in enumerate(zip(starts.tolist(), masked, strict=False)):
         record, count = data[start : start + len(bare.rstrip(b"\r\n"))], dialect.count(bare)
@@ -50,10 +58,27 @@ def parse(chunk: Chunk, layout: Layout, keep_empty: bool, place: Callable[[int],
     return cells.columns(range(width)), lines[rows]
 
 
-def _is_plain(cells: Cells, width: int) -> bool:
-    """Whether no row can be blank, and the fields beyond the table's are empty."""
-    if len(arrays.joined(cells.columns(range(width, cells.shape[1])).flat)):
-        return False
+def parse_bare(
+    chunk: Chunk, layout: Layout, measured: np.ndarray, notation: Notation
+) -> tuple[np.ndarray, Cells] | None:
+    """The measurements and the other cells in one step, if every line is a row and every number is bare."""
+    if layout.header_line and layout.header_line in chunk.data:
+        return None
+    found = engines.numbers_by_arrow(chunk, layout.dialect, layout.fields, measured, notation)
+    if found is None or len(found[0]) != chunk.lines or not _ends_empty(found[1], len(layout.columns) - len(measured)):
+        return None
+    values = found[0]
+    if not np.isfinite(column_sums(values)).all() and (np.isinf(values).any() or np.isnan(values).all(axis=1).any()):
+        return None
+    return notation.blanked(values), found[1]
+
+
+def _ends_empty(cells: Cells, width: int) -> bool:
+    return cells.shape[1] == width or not len(arrays.joined(cells.columns(range(width, cells.shape[1])).flat))
+
+
+def _is_filled(cells: Cells, width: int) -> bool:
+    """Whether no row can be blank."""
     hollow = np.ones(len(cells), bool)
     for column in dict.fromkeys((0, width // 2, width - 1)):
         offsets, codes = arrays.layout(cells.columns([column]).flat)

@@ -60,17 +60,17 @@ class Dialect:
 
 
 def line_ends(data: bytes) -> np.ndarray:
-    """A mask of the bytes that end a line: LF, and CR if no LF follows."""
+    """The positions of the bytes that end a line: LF, and CR if no LF follows."""
     codes = np.frombuffer(data, np.uint8)
     ends = codes == LF
     if CR in data:
         ends[:-1] |= (codes[:-1] == CR) & ~ends[1:]
         ends[-1] |= codes[-1] == CR
-    return ends
+    return np.flatnonzero(ends)
 
 
 def count_lines(data: bytes) -> int:
-    return int(np.count_nonzero(line_ends(data)))
+    return len(line_ends(data))
 
 
 def whole_lines(data: bytes, stop: int) -> int:

@@ -17,9 +17,10 @@ from pca_cli.tables.table import HEAD_BYTES, HEAD_ROWS, Block, Context, Mapper, 
 from pca_cli.tables.text import chunks, kinds, numbers
 from pca_cli.tables.text.cells import Cells
 from pca_cli.tables.text.chunks import Chunk
+from pca_cli.tables.text.header import TOP_CELLS
 from pca_cli.tables.text.layout import find_layout
 from pca_cli.tables.text.numbers import Notation
-from pca_cli.tables.text.parsing import STACKED, parse
+from pca_cli.tables.text.parsing import STACKED, parse, parse_bare
 from pca_cli.tables.text.ranges import ranges
 from pca_cli.tables.text.totals import TOTAL, Ledger
 
@@ -50,10 +51,14 @@ class TextTable(Table):
 
     def tasks(self, roles: Roles) -> Iterator[Task | None]:
         rows = self.context.block_cells / len(self.columns)
+        others, shown = np.delete(np.arange(len(self.columns)), roles.measured), roles.measured[:TOP_CELLS].tolist()
+        bare = bool(shown) and all(
+            self.notation.is_bare(r[j]) for r in self.layout.sample[:5] for j in shown if j < len(r)
+        )
         with self.source.open(self.layout.start, self.stop) as stream:
             for chunk in self._chunks(stream, min(int(rows * self.layout.row_bytes) + 1, LARGEST_CHUNK)):
                 cells = 0 if chunk is None else max(chunk.lines * len(self.columns), len(chunk.data) // 10)
-                yield None if chunk is None else Task(cells, partial(self._block, chunk, roles))
+                yield None if chunk is None else Task(cells, partial(self._block, chunk, roles, others, bare))
 
     def split(self, size: int, mapper: Mapper) -> list[Self]:
         if not self.source.is_plain_file or self.source.reading.rows is not None:
@@ -84,6 +89,7 @@ class TextTable(Table):
                     return
 
     def _head_cells(self, chunk: Chunk) -> Cells:
+        chunks.check_text(chunk.data, self.name, chunk.line)
         return self._cells(chunk)[0]
 
     def _decimal_mark(self) -> str | None:
@@ -106,21 +112,24 @@ class TextTable(Table):
 
     def _cells(self, chunk: Chunk) -> tuple[Cells, np.ndarray]:
         """The cells, and each row's place: how many lines it lies below the first."""
-        chunks.check_text(chunk.data, self.name, chunk.line)
         cells, lines = parse(chunk, self.layout, self.context.keep_empty_rows, lambda line: f"{self.name}, line {line}")
         return cells, lines - self._first_line
 
-    def _block(self, chunk: Chunk, roles: Roles) -> Block:
-        cells, places = self._cells(chunk)
-        values = cells.columns(roles.measured).numbers(self.notation)
-        if not np.isfinite(column_sums(values)).all() and (bad := np.isinf(values)).any():
-            row, column = divmod(int(bad.argmax()), bad.shape[1])
-            raise self._bad_cell(cells, row, roles.measured[column], self.place(places[row]), values[row])
+    def _block(self, chunk: Chunk, roles: Roles, others: np.ndarray, bare: bool) -> Block:
+        """`others` are the columns that are not measured. If the first rows were `bare`, these likely are too."""
+        chunks.check_text(chunk.data, self.name, chunk.line)
+        if bare and (found := parse_bare(chunk, self.layout, roles.measured, self.notation)):
+            (values, rest), places = found, np.arange(chunk.lines) + (chunk.line - self._first_line)
+        else:
+            cells, places = self._cells(chunk)
+            values, rest = cells.columns(roles.measured).numbers(self.notation), cells.columns(others)
+            if not np.isfinite(column_sums(values)).all() and (bad := np.isinf(values)).any():
+                row, column = divmod(int(bad.argmax()), bad.shape[1])
+                raise self._bad_cell(cells, row, roles.measured[column], self.place(places[row]), values[row])
         ledger = None
         if len(values) and self.source.reading.rows is None:
-            spare = [j for j in range(min(len(self.columns), 4)) if j not in roles.measured[:4]]
-            ledger = Ledger.of(values, places, partial(_labels, cells, spare))
-        return Block(values, [cells.column(column) for column in roles.carried], places, ledger)
+            ledger = Ledger.of(values, places, partial(_labels, rest, range(np.searchsorted(others, 4))))
+        return Block(values, list(map(rest.column, np.searchsorted(others, roles.carried).tolist())), places, ledger)
 
     def _bad_cell(self, cells: Cells, row: int, column: int, place: str, values: np.ndarray) -> PcaError:
         name, (text,), hint, mark = self.columns[column], cells.glimpse([row], [column]), "", self.notation.decimal
@@ -142,7 +151,7 @@ class TextTable(Table):
 open_table = TextTable
 
 
-def _labels(cells: Cells, columns: list[int], rows: slice) -> list[str]:
+def _labels(cells: Cells, columns: range, rows: slice) -> list[str]:
     """The first text of each row within `columns`."""
     chosen = range(len(cells))[rows]
     texts = cells.glimpse(chosen, columns) if columns else []

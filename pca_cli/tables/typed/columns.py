@@ -68,11 +68,7 @@ def floats(column: pa.Array, notation: Notation) -> np.ndarray | None:
     if kind_of(column.type) not in ("integers", "numbers", "booleans", "empty"):
         return None
     dtype = np.float32 if column.type == pa.float32() else np.float64
-    cast = column.cast(pa.from_numpy_dtype(dtype), safe=False)
-    values = arrays.to_numpy(cast, dtype)
-    return blanked(
-        np.where(arrays.to_numpy(cast.is_valid(), bool), values, np.nan) if cast.null_count else values, notation
-    )
+    return notation.blanked(arrays.floats(column.cast(pa.from_numpy_dtype(dtype), safe=False), dtype))
 
 
 def measurements(column: pa.Array, name: str, length: int | None, notation: Notation, place: Place) -> np.ndarray:
@@ -87,13 +83,6 @@ def measurements(column: pa.Array, name: str, length: int | None, notation: Nota
     if (bad := np.isinf(values)).any():
         raise bad_cell(place(int(bad.argmax())), name, str(column[int(bad.argmax())].as_py()))
     return values[:, None]
-
-
-def blanked(values: np.ndarray, notation: Notation) -> np.ndarray:
-    """With gaps for the --na numbers, which are compared at the column's own precision."""
-    if len(notation.sentinels):
-        values = np.where(np.isin(values, notation.sentinels.astype(values.dtype)), np.nan, values)
-    return values
 
 
 def _vectors(column: pa.Array, name: str, length: int, notation: Notation, place: Place) -> np.ndarray:

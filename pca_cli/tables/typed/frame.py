@@ -51,9 +51,7 @@ class FrameTable(TypedTable):
         """Plain numbers need not pass through Arrow."""
         part = self.frame.iloc[rows]
         values = (part if len(roles.measured) == part.shape[1] else part.iloc[:, roles.measured]).to_numpy()
-        values = columns.blanked(
-            values if values.dtype == np.float32 else values.astype(float, copy=False), self.notation
-        )
+        values = self.notation.blanked(values if values.dtype == np.float32 else values.astype(float, copy=False))
         return Block(values, [self._column(j, rows) for j in roles.carried], rows.start + np.arange(len(part)))
 
 

@@ -99,7 +99,7 @@ class ParquetTable(TypedTable):
         def read(groups: Sequence[int], chosen: Sequence[int]) -> Iterator[pa.RecordBatch]:
             by_name = len(chosen) < len(self.stored) == len(set(self.stored))
             names = [self.stored[j] for j in chosen] if by_name else None
-            for batch in reader.iter_batches(rows, groups, names, use_threads=self.whole and not self.in_stripes):
+            for batch in reader.iter_batches(rows, groups, names, use_threads=self.whole):
                 yield batch if batch.num_columns == len(chosen) else batch.select(chosen)
 
         with self._failing():
@@ -109,7 +109,8 @@ class ParquetTable(TypedTable):
                 return
             column_bytes = stripes.page_memory(self.metadata) / len(self.stored)
             for group in self.groups:
-                yield from stripes.striped(partial(read, [group]), chosen, column_bytes)
+                short = self.metadata.row_group(group).num_rows <= rows
+                yield from stripes.striped(partial(read, [group]), chosen, column_bytes, short)
                 pa.default_memory_pool().release_unused()
 
     def _exceeds_nanoseconds(self) -> bool:

@@ -6,6 +6,7 @@ stripe of columns at a time into an unlinked file, and its batches are put toget
 
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import IO
 
 import pyarrow as pa
@@ -23,25 +24,26 @@ def page_memory(metadata: pq.FileMetaData) -> int:
 
 
 def striped(
-    read: Callable[[Sequence[int]], Iterable[pa.RecordBatch]], columns: Sequence[int], column_bytes: float
+    read: Callable[[Sequence[int]], Iterable[pa.RecordBatch]], columns: Sequence[int], column_bytes: float, short: bool
 ) -> Iterator[pa.RecordBatch]:
-    """What `read(columns)` would give."""
+    """What `read(columns)` would give. If that is `short`, only one batch, the stripes need no file."""
     step = max(1, int(STRIPE_BYTES / column_bytes))
     with tempfile.TemporaryFile() as file:
-        stripes = [[_put(batch, file) for batch in read(columns[i : i + step])] for i in range(0, len(columns), step)]
+        put = (lambda batch: lambda: batch) if short else partial(_put, file)
+        stripes = [list(map(put, read(columns[i : i + step]))) for i in range(0, len(columns), step)]
         for pieces in zip(*stripes, strict=True):
-            batches = [_get(start, size, file) for start, size in pieces]
-            schema = pa.schema([field for batch in batches for field in batch.schema])
-            yield pa.RecordBatch.from_arrays([column for batch in batches for column in batch.columns], schema=schema)
+            wide = [column for piece in pieces for column in piece().columns]
+            yield pa.RecordBatch.from_arrays(wide, [""] * len(wide))
 
 
-def _put(batch: pa.RecordBatch, file: IO[bytes]) -> tuple[int, int]:
+def _put(file: IO[bytes], batch: pa.RecordBatch) -> Callable[[], pa.RecordBatch]:
     data = pa.BufferOutputStream()
     with pa.ipc.new_stream(data, batch.schema) as writer:
         writer.write_batch(batch)
-    return file.tell(), file.write(data.getvalue())
+    start, size = file.tell(), file.write(data.getvalue())
 
+    def get() -> pa.RecordBatch:
+        file.seek(start)
+        return pa.ipc.open_stream(file.read(size)).read_next_batch()
 
-def _get(start: int, size: int, file: IO[bytes]) -> pa.RecordBatch:
-    file.seek(start)
-    return pa.ipc.open_stream(file.read(size)).read_next_batch()
+    return get

@@ -78,7 +78,9 @@ class TypedTable(Table):
         measured = roles.measured.tolist()
         wanted = sorted({*measured, *roles.carried})
         at, width = {column: i for i, column in enumerate(wanted)}, len(wanted) + sum(roles.lengths.values())
-        rows = self.context.block_cells * (1 if len(wanted) < 500 else self.batching) // width
+        rows = self.context.block_cells * (1 if width < 500 else self.batching) // width
+        if 32 * width * (enough := min(512, self.at_least, self.context.block_cells // 500)) <= self.context.memory:
+            rows = max(rows, enough)
         if bulky := sorted(j for j in roles.carried if not pa.types.is_primitive(self.types[j])):
             rows = min([rows, *(LARGEST_BATCH * len(head) // (head.nbytes + 1) for head in self._head(bulky, 64))])
         alike = defaultdict(list)  # columns of one plain type are converted together
@@ -120,9 +122,7 @@ class TypedTable(Table):
                 return columns.measurements(batch[at[j]], self.columns[j], roles.lengths.get(j), self.notation, place)
             chosen = batch if len(group) == batch.num_columns else batch.select([at[j] for j in group])
             values = chosen.to_tensor(null_to_nan=True, row_major=False).to_numpy()
-            return columns.blanked(
-                values if columns.is_single(kind) else values.astype(float, copy=False), self.notation
-            )
+            return self.notation.blanked(values if columns.is_single(kind) else values.astype(float, copy=False))
 
         parts = [convert(group) for group in alike]
         values = parts[0] if len(parts) == 1 else np.concatenate([np.empty((0, len(batch))), *(p.T for p in parts)]).T

@@ -8,6 +8,7 @@ import pytest
 from oracle import write
 
 from pca_cli.tables.text import engines
+from pca_cli.tables.text.chunks import Chunk
 from pca_cli.tables.text.numbers import Notation
 from pca_cli.tables.text.records import Dialect
 
@@ -26,7 +27,9 @@ def test_numbers_have_the_same_bits_as_pandas_gives(width):
     lines = [",".join(row).encode() for row in np.reshape(texts, (-1, width))]
     exact = {"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}
     theirs = pd.read_csv(io.BytesIO(data := b"\n".join([*lines, b""])), header=None, **exact).to_numpy()
-    for cells in (engines.by_arrow(data, Dialect(","), width), engines.by_pandas(lines, Dialect(","), width)):
+    bare, _ = engines.numbers_by_arrow(Chunk(data, 1), Dialect(","), width, np.arange(width), Notation("."))
+    assert bare.tobytes() == theirs.tobytes()
+    for cells in (engines.by_arrow(Chunk(data, 1), Dialect(","), width), engines.by_pandas(lines, Dialect(","), width)):
         assert cells.numbers(Notation(".")).tobytes() == theirs.tobytes()
 
 
@@ -39,7 +42,7 @@ def test_both_readers_give_the_same_cells(delimiter):
         ['say "hi"', "two\r\nlines", ""],
         ["é", "NA", '5"'],
     ]
-    assert matrix(engines.by_arrow(b"\r\n".join([*records, b""]), Dialect(delimiter), 3)) == expected
+    assert matrix(engines.by_arrow(Chunk(b"\r\n".join([*records, b""]), 1), Dialect(delimiter), 3)) == expected
     assert matrix(engines.by_pandas(records, Dialect(delimiter), 3)) == expected
 
 
@@ -54,7 +57,9 @@ def test_and_so_on_random_records_of_every_dialect(dialect, width):
         marks = [" ", "  ", "\t", " \t "] if aligned else [dialect.delimiter + " " * dialect.spaced]
         records = [str(rng.choice(marks)).join(rng.choice(pool, width)).encode() for _ in range(5)]
         data = b"".join(record + [b"\n", b"\r\n", b"\r"][trial // 2 % 3] for record in records)
-        assert matrix(engines.by_arrow(data, dialect, width)) == matrix(engines.by_pandas(records, dialect, width))
+        assert matrix(engines.by_arrow(Chunk(data, 1), dialect, width)) == matrix(
+            engines.by_pandas(records, dialect, width)
+        )
         assert dialect.whole_length(data + b'"open\n') == len(data)
 
 
