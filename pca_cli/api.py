@@ -87,7 +87,7 @@ class Model:
             replace(scorer, writing=writing).schema(dataset)  # refuses a clash of names
             schema = scorer.schema(dataset)
             audit, _ = score(scorer, dataset, lambda result: result.batch(schema), batches.append, runtime)
-            runtime.note(audit.description(dataset), *audit.notes(dataset))
+            runtime.heed(audit.description(dataset), audit.review(dataset))
         made = pa.Table.from_batches(batches, schema).to_pandas()
         if not own:
             return made
@@ -103,7 +103,9 @@ def fit(data: Data, **options: Any) -> Model:
     with _runtime() as runtime:
         model, dataset = fit_tables(Job.of([table], reading, recipe), runtime)
         if flags := [name for name, reason in dataset.selection.reasons if reason == "booleans"]:
-            runtime.caution(f"booleans are carried, not measured: {listed(flags)}; to measure them, list the columns")
+            runtime.caution(
+                f"booleans are carried, not measured: {listed(flags)}; to measure them, use include={flags!r}"
+            )
         runtime.caution(*Explanation(model).cautions())
         runtime.note(*Explanation(model).notes())
     return Model(model)

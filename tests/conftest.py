@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from oracle import parse
 
 from pca_cli.cli.main import run
 
+SWITCHES = ("--parse-numbers", "--header", "--no-header")
 COMMAND = [sys.executable, "-m", "pca_cli"]
 
 
@@ -52,6 +54,15 @@ class Pca:
         for word in words:
             assert word in outcome.err
         return outcome
+
+    def advised(self, line, flag):
+        """The report once the advice that begins with `flag`, in the error or a caution, has been pasted."""
+        advice = re.search(
+            rf"(?<!\S){flag}(?:[ =](?:'[^']*'|[^\s;,]+(?:,\S+)*))?" if flag not in SWITCHES else flag,
+            self.run(line).err,
+        )
+        assert advice
+        return self.json(f"{line} {advice[0]}")
 
     def process(self, line, stdin=b"", **more):
         """As a real process, for pipes, signals and start-up."""

@@ -27,7 +27,7 @@ for command in (fit.fit, transform.transform, explain.explain, curse.curse):
 def root(
     context: typer.Context, version: Annotated[bool, option("--version", help="Print the version.")] = False
 ) -> None:
-    """Exact, streaming principal component analysis of CSV and Parquet tables.
+    """Exact, streaming principal component analysis of tables.
 
     \b
     pca explain wine.csv --scale

@@ -56,6 +56,9 @@ def _measuring(
     exclude: Annotated[
         list[str] | None, _fit("-x", "--exclude", metavar="COLS", help="Columns to carry, not measure.")
     ] = None,
+    include: Annotated[
+        list[str] | None, _fit(metavar="COLS", help="Also measure these, which are carried by default.")
+    ] = None,
     scale: Annotated[bool, _fit("--scale", help="Divide each column by its standard deviation.")] = False,
     normalize: Annotated[
         str | None, _fit(metavar="HOW", help=f"First rescale each row: {', '.join(NORMALIZATIONS)}.")
@@ -110,12 +113,20 @@ def _reading_options(
     na: Annotated[list[str] | None, _reading(metavar="TEXT", help="Also count this as missing. Repeatable.")] = None,
     encoding: Annotated[str, _reading(metavar="NAME", help="Default UTF-8.")] = "utf-8",
     transpose: Annotated[bool, _reading("--transpose", help="The samples are in columns.")] = False,
-    annotate: Annotated[
-        str | None, _reading(metavar="FILE", help="Join a sample sheet to the first carried column.")
+    annotate: Annotated[str | None, _reading(metavar="FILE", help="Join a sample sheet to the rows.")] = None,
+    header_rows: Annotated[
+        int | None, _reading(metavar="N", parser=partial(whole_number, 1), help="How many rows the header has.")
     ] = None,
+    sheet: Annotated[str | None, _reading(metavar="NAME", help="A workbook's sheet, by name or number.")] = None,
+    quote: Annotated[str | None, _reading(metavar="C", help="The quote character, or none.")] = None,
+    parse_numbers: Annotated[
+        bool, _reading("--parse-numbers", help="Read 125 b, <0.01, 185 cm and 68.18K as numbers.")
+    ] = False,
+    totals: Annotated[str | None, _reading(metavar="WHAT", help="drop or keep the rows labelled as totals.")] = None,
 ) -> Reading:
     delimiter = "\t" if delimiter in ("tab", r"\t") else delimiter
-    return Reading(delimiter, decimal, header, skip or 0, rows, tuple(na or ()), encoding, transpose, annotate)
+    given: dict[str, Any] = locals() | {"skip": skip or 0, "na": tuple(na or ())}
+    return Reading(**given)
 
 
 def _running_options(

@@ -1,4 +1,5 @@
 import sys
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any
 
@@ -40,8 +41,9 @@ def _writing(
         option(metavar="N", parser=partial(whole_number, 1), help="Significant digits in text. Default: all."),
     ] = None,
     scores_only: Annotated[bool, option("--scores-only", help="Leave out the carried columns.")] = False,
+    keep: Annotated[bool, option("--keep", help="Write the measurements too.")] = False,
     prefix: Annotated[str | None, option(metavar="P", help="Name the scores P1, P2, …")] = None,
-    vector: Annotated[str | None, option(metavar="NAME", help="The scores as one Parquet list column.")] = None,
+    vector: Annotated[str | None, option(metavar="NAME", help="The scores as one column of lists.")] = None,
     inverse: Annotated[bool, option("--inverse", help="Read scores and rebuild the measurements.")] = False,
     outliers: Annotated[bool, option("--outliers", help="Add t2, q, outlier and outlier_column.")] = False,
 ) -> dict[str, Any]:
@@ -76,7 +78,7 @@ def transform(
         raise UsageError("--inverse needs the model that made the scores.")
     if not inputs.models and not recipe.given & CUT and not method_of(recipe).paired:
         raise UsageError("transform needs a model, or -k or --variance to fit on the spot.")
-    job = inputs.job(reading, recipe)
+    job = replace(inputs.job(reading, recipe), keep=writing.keep)
     writing.check_recipe(job.recipe)
     to_terminal = writing.output is None and writing.output_dir is None and sys.stdout and sys.stdout.isatty()
     with running.start(inputs.tables, progress=not to_terminal) as runtime:

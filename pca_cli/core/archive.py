@@ -19,7 +19,7 @@ from pca_cli.core.recipe import Recipe
 from pca_cli.core.solvers.spectrum import ROUNDING, TRUSTED
 
 FORMAT_VERSION = 2
-VERSION_2_OPTIONS = {"unit"}  # a model that uses none of them is written as version 1
+VERSION_2_OPTIONS = {"unit", "include"}  # a model that uses none of them is written as version 1
 PARTS = {"kernel": Kernel, "bins": Bins, "moments": Moments}
 
 # Every array with its kind (float, integer, text) and shape. Equal letters are equal lengths; "*" is any.

@@ -1,5 +1,6 @@
 """The errors that users see, and the wording that messages share."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -65,6 +66,12 @@ def shortened(text: str, width: int = 60) -> str:
 
 def quoted(text: str) -> str:
     return f'"{shortened(text)}"'
+
+
+def to_paste(flag: str, *values: str) -> str:
+    """The flag with these values, as a shell would take it."""
+    value = ",".join(values)
+    return f"{flag}{'=' if value.startswith('-') and flag.startswith('--') else ' '}{shlex.quote(value)}"
 
 
 def listed(items: Sequence[str], most: int = 6) -> str:

@@ -12,7 +12,7 @@ POLICIES = ("drop", "mean", "error")
 
 CUT = frozenset({"components", "variance"})
 SAMPLING = frozenset({"sample", "stratify", "seed"})
-SELECTION = frozenset({"columns", "exclude"})
+SELECTION = frozenset({"columns", "exclude", "include"})
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,7 @@ class Recipe:
     seed: int = 0
     bins: int | None = None
     unit: bool = False
+    include: tuple[str, ...] = ()
     given: frozenset[str] = field(default=frozenset(), compare=False)
 
     @classmethod

@@ -15,8 +15,8 @@ from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.pipeline.scoring import Scorer
 from pca_cli.pipeline.settings import Resources, Writing
 from pca_cli.pipeline.transform import fit_on_the_spot, outlier_note, output_format, write
-from pca_cli.tables.formats import WRITTEN, named_format, suffixes
-from pca_cli.tables.source import is_pipe
+from pca_cli.tables.formats import TEXT, WRITTEN, named_format, suffixes
+from pca_cli.tables.source import is_pipe, partitions
 
 SMALL_FILE = 4 << 20  # below this, a file has too few blocks to keep the threads busy
 
@@ -26,6 +26,7 @@ class _Outcome:
     rows: int = 0
     notes: Sequence[str] = ()
     shares: Sequence[Share] = ()
+    cautions: Sequence[str] = ()
     error: PcaError | None = None
 
 
@@ -39,8 +40,11 @@ def targets(job: Job, writing: Writing, runtime: Runtime) -> dict[str, str]:
             raise UsageError("--output-dir needs files to name its outputs after, not pipes.", "Use -o.")
         for path in map(str, expand([table], runtime)):
             name = os.path.basename(path) if path == table else os.path.relpath(path, table)
-            if writing.format is not None and named_format(name) not in (None, WRITTEN[writing.format]):
-                name = name[: -len("".join(suffixes(name)))] + WRITTEN[writing.format].suffixes[0]
+            name = os.path.join(*partitions(os.path.dirname(path) if path == table else table), name)
+            named = named_format(name)
+            format = WRITTEN[writing.format] if writing.format else named if named and named.writer else TEXT
+            if named not in (None, format):
+                name = name[: -len("".join(suffixes(name)))] + format.suffixes[0]
             output = os.path.join(str(writing.output_dir), name)
             output_format(output, writing)
             if output in sources:
@@ -65,6 +69,7 @@ def to_folder(
         sources.values(), _outcomes(replace(job, model=None), scorer, sources, runtime), strict=True
     ):
         runtime.notes += [f"{path}: {note}" for note in outcome.notes]
+        runtime.caution(*outcome.cautions)
         if outcome.error is not None:
             failed(outcome.error)
         rows, files = rows + outcome.rows, files + (outcome.error is None)
@@ -101,13 +106,14 @@ def _outcomes(job: Job, scorer: Scorer, sources: dict[str, str], runtime: Runtim
 def _one_file(job: Job, scorer: Scorer, resources: Resources, staging: str | None, output: str, path: str) -> _Outcome:
     try:
         with Runtime(resources) as runtime:
-            data = scorer.open(replace(job, tables=[path]), runtime)
+            data = scorer.open(replace(job, tables=[path], keys=False), runtime)
             with failing_as(f"cannot create {os.path.dirname(output)}"):
                 os.makedirs(os.path.dirname(output), exist_ok=True)
             audit, shares = write(output, scorer, data, runtime, staging=staging)
     except PcaError as error:
         return _Outcome(error=error)
-    return _Outcome(audit.read, [*data.parts[0].table.remarks, *runtime.notes, *audit.notes(data)], shares)
+    notes, cautions = audit.review(data)
+    return _Outcome(audit.read, [*data.parts[0].table.remarks, *runtime.notes, *notes], shares, cautions)
 
 
 def _is_small(path: str) -> bool:

@@ -1,6 +1,6 @@
 """Fitting a model on tables."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any
@@ -15,7 +15,8 @@ from pca_cli.core.model import Model
 from pca_cli.core.moments import GappedMoments, Margins, Moments
 from pca_cli.core.problem import DIRECT_LIMIT, Problem, matrix_bytes, too_few_rows
 from pca_cli.core.solvers.principal import UnresolvedError, principal_components
-from pca_cli.core.verdicts import drift
+from pca_cli.core.steps import steps_of
+from pca_cli.core.verdicts import drift, suspects
 from pca_cli.pipeline.data.audit import Audit
 from pca_cli.pipeline.data.dataset import Dataset
 from pca_cli.pipeline.data.opening import open_dataset
@@ -63,7 +64,8 @@ def fit(
     model = method.fit(Problem(recipe, done.audit.provenance(data), margins, moments, done.rows, iterate, rank, sketch))
     if recipe.bins is not None and done.rows is not None:
         model = _binned(model, done.rows, recipe.bins)
-    return Fitted(drift.with_sample(model, sample), done.audit, done.rows, extra)
+    runtime.caution(*_cautions(data, model, sample))
+    return Fitted(drift.with_sample(model, sample.values), done.audit, done.rows, extra)
 
 
 def summarise(start: Start, plan: Plan, runtime: Runtime, also: Callable[[Block], Any] | None = None) -> Pass:
@@ -77,9 +79,7 @@ def summarise(start: Start, plan: Plan, runtime: Runtime, also: Callable[[Block]
     done = first_pass(start, Work(partial(_summary, plan, gaps, draw, also), plan.cells, size // 4), plan, runtime)
     summary, drawn, extra = done.result or (None, None, None)
     sample = drawn and drawn.rows()
-    return replace(
-        done, result=(summary.completed() if plan.moments and summary else summary, sample and sample.values, extra)
-    )
+    return replace(done, result=(summary.completed() if plan.moments and summary else summary, sample, extra))
 
 
 def _summary(
@@ -90,6 +90,17 @@ def _summary(
     single = plan.single and block.values.dtype == np.float32
     of = Margins.of if not plan.moments else GappedMoments.of if gaps else Moments.of_singles if single else Moments.of
     return of(block.fitted), draw(block.bare()), also and also(block)
+
+
+def _cautions(data: Dataset, model: Model, sample: Block) -> Iterator[str]:
+    recipe, first = data.recipe, data.parts[0].table
+    if model.shape[1] == 1 and len(data.schema) and model.kernel is None:
+        yield "only one column varies, as in a long table; PCA needs a column for each measurement, so pivot it first"
+    if not (first.turned or steps_of(recipe) or data.parts[0].roles.lengths):
+        order = np.argsort(sample.places)
+        yield from suspects.cautions(
+            sample.values[order], sample.places[order], data.names, bool(recipe.columns or recipe.include)
+        )
 
 
 def _in_doubt(start: Start) -> bool:

@@ -18,6 +18,8 @@ class Job:
     reading: Reading
     recipe: Recipe
     model: Model | None = None
+    keep: bool = False  # the measurements are carried too
+    keys: bool = True  # so are the keys of Hive folders
 
     @classmethod
     def of(cls, tables: Sequence[object], reading: Reading, given: Recipe, model: Model | None = None) -> Self:
@@ -29,7 +31,8 @@ class Job:
         if refused := given.given - own - {"missing"}:
             hint = "Cut a new one with: pca fit MODEL -k N -o NEW.npz" if refused <= CUT else ""
             raise UsageError(f"{flags(refused)} cannot be given beside a model, which holds its own fit options.", hint)
-        recipe = replace(model.recipe, **{name: getattr(given, name) for name in SAMPLING | SELECTION})
+        recipe = replace(model.recipe, **{name: getattr(given, name) for name in SAMPLING | SELECTION - {"include"}})
+        recipe = replace(recipe, include=given.include or recipe.include)
         recipe = replace(recipe, missing=given.missing or recipe.missing)
         return cls(tables, reading, recipe, replace(model, preparation=replace(model.preparation, recipe=recipe)))
 

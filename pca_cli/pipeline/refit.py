@@ -49,7 +49,8 @@ def refit(models: Sequence[tuple[str, Model]], job: Job, runtime: Runtime) -> Mo
             True, "nothing", bool(runtime.resources.cluster) and data.shape.portable, cells=run_cells(len(data.names))
         )
         done = summarise(look_ahead(data, runtime), plan, runtime)
-        added, sample, _ = done.result
+        added, drawn, _ = done.result
+        sample = drawn and drawn.values
         moments, rounding = moments if added is None else moments.merge(added), np.maximum(rounding, data.rounding)
         _count_once(counted, done.audit.fingerprints(data))
         skipped += done.audit.provenance(data).rows_skipped
@@ -71,7 +72,7 @@ def _recipe(model: Model, job: Job) -> Recipe:
             f"the model fixes its options and columns, so {flags(changed)} cannot be changed.",
             "Leave it out, or fit on the tables afresh.",
         )
-    chosen: dict[str, Any] = dict.fromkeys(SELECTION, ()) | {name: getattr(given, name) for name in free}
+    chosen: dict[str, Any] = dict.fromkeys(SELECTION - {"include"}, ()) | {name: getattr(given, name) for name in free}
     recipe = replace(model.recipe, **chosen, given=frozenset())
     recipe.check_method()
     return recipe if given.given & CUT else replace(recipe, components=model.k)

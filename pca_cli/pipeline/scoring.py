@@ -18,7 +18,6 @@ from pca_cli.pipeline.settings import Writing
 from pca_cli.tables import arrays
 from pca_cli.tables.roles import Selection
 from pca_cli.tables.table import Block, Table
-from pca_cli.tables.typed.columns import is_vector
 from pca_cli.tables.write.encoder import Result
 
 VERDICTS = pa.schema({"t2": pa.float64(), "q": pa.float64(), "outlier": pa.bool_(), "outlier_column": pa.string()})
@@ -53,15 +52,17 @@ class Scorer:
         data = bound(tables, Selection(self._score_columns(tables[0])), job, runtime)
         return replace(data, scoring=True, carry=carry, codes=model.recipe.bins)
 
-    def schema(self, data: Dataset) -> pa.Schema:
+    def schema(self, data: Dataset, lists: bool = False, matrix_only: bool = False) -> pa.Schema:
+        """For a format that has `lists`, or has room for the `matrix_only`."""
         model, writing = self.model, self.writing
-        kind = pa.float64() if model.bins is None or writing.inverse else pa.from_numpy_dtype(model.bins.dtype)
+        names, vector = model.score_names(writing.prefix), writing.vector
         if writing.inverse:
-            made = [(name, kind) for name in model.columns]
-        elif writing.vector is None:
-            made = [(name, kind) for name in model.score_names(writing.prefix)]
-        else:
-            made = [(writing.vector, pa.list_(pa.float32() if data.singles.all() and model.bins is None else kind))]
+            names, stem = list(model.columns), model.columns[0].removesuffix("[0]")
+            vector = stem if lists and names == [f"{stem}[{i}]" for i in range(len(names))] else None
+        single = data.singles.all() and (matrix_only or vector is not None)
+        kind = pa.float32() if single else pa.float64()
+        kind = kind if model.bins is None or writing.inverse else pa.from_numpy_dtype(model.bins.dtype)
+        made = [(name, kind) for name in names] if vector is None or matrix_only else [(vector, pa.list_(kind))]
         carried = pa.schema([] if writing.scores_only else data.schema)
         fields = pa.schema([*made, *(VERDICTS if writing.outliers else ())])
         if clashes := sorted(set(carried.names) & set(fields.names)):
@@ -100,9 +101,11 @@ class Scorer:
         return arrays.strings(self.model.columns)
 
     def _score_columns(self, table: Table) -> list[str]:
-        """The scores by name, or the items of --vector or of the table's only vector column."""
+        """The scores by name, or else as the table's only columns or its only vector of their length."""
         names, vector = self.model.score_names(self.writing.prefix), self.writing.vector
         if vector is None and names[0] not in table.columns:
-            vectors = [name for i, name in enumerate(table.columns) if is_vector(table.type_of(i))]
+            if table.headerless and len(table.columns) == len(names):
+                return list(table.columns)
+            vectors = [table.columns[j] for j, length in table.profile().lengths.items() if length == len(names)]
             vector = vectors[0] if len(vectors) == 1 else None
         return names if vector is None else [f"{vector}[{i}]" for i in range(len(names))]

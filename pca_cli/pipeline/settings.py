@@ -88,6 +88,7 @@ class Writing:
     format: str | None = None
     precision: int | None = None
     scores_only: bool = False
+    keep: bool = False
     prefix: str | None = None
     vector: str | None = None
     inverse: bool = False
@@ -99,6 +100,7 @@ class Writing:
             "-o and --output-dir": self.output is not None and self.output_dir is not None,
             "--outliers and --inverse": self.outliers and self.inverse,
             "--max-outliers and --inverse": self.judges and self.inverse,
+            "--keep and --scores-only": self.keep and self.scores_only,
             "--prefix and --vector": self.prefix is not None and self.vector is not None,
         }
         for pair, clash in clashes.items():

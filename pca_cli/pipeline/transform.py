@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pca_cli.core.errors import UsageError, counted, percent
+from pca_cli.core.errors import UsageError, counted, listed, percent
 from pca_cli.core.verdicts.drift import Share, expected_share
 from pca_cli.core.verdicts.explanation import Explanation
 from pca_cli.core.verdicts.outliers import ALPHA
@@ -43,7 +43,7 @@ def to_file(job: Job, writing: Writing, runtime: Runtime) -> list[Share]:
         scorer = Scorer.of(job.model, writing)
         data = scorer.open(job, runtime, live=job.recipe.sample is None)
         audit, shares = write(output, scorer, data, runtime)
-        runtime.note(audit.description(data), *audit.notes(data))
+        runtime.heed(audit.description(data), audit.review(data))
     if runtime.resources.cluster is not None:
         runtime.note("writing scores without --output-dir runs locally, not on the cluster")
     runtime.note(*outlier_note(scorer, shares, new=job.model is not None))
@@ -61,11 +61,19 @@ def fit_on_the_spot(job: Job, runtime: Runtime, revisit: bool, carry: bool) -> F
 def write(
     output: str, scorer: Scorer, data: Dataset, runtime: Runtime, rows: Rows | None = None, staging: str | None = None
 ) -> tuple[Audit, list[Share]]:
-    writing, format = scorer.writing, output_format(output, scorer.writing)
-    carried = 0 if writing.scores_only else len(data.schema)
-    encoder = format.load(format.writer).Encoder(
-        scorer.schema(data), carried, format.name, writing.precision, suffixes(output)[1]
+    format = output_format(output, scorer.writing)
+    kind = format.load(format.writer).Encoder
+    if kind.matrix_only and not scorer.writing.scores_only:
+        scorer = replace(scorer, writing=replace(scorer.writing, scores_only=True, keep=False))
+        runtime.note(
+            *[f"a .{format.name} file holds numbers alone, so {listed(data.schema.names)} stayed behind"]
+            * bool(data.schema)
+        )
+    carried, schema = (
+        0 if scorer.writing.scores_only else len(data.schema),
+        scorer.schema(data, format.lists, kind.matrix_only),
     )
+    encoder = kind(schema, carried, format.name, scorer.writing.precision, suffixes(output)[1])
     with whole_file(output, staging) as file, encoder.writer(file) as put:
         return score(scorer, data, encoder.encode, put, runtime, rows)
 
@@ -110,12 +118,12 @@ def output_format(output: str, writing: Writing) -> Format:
     format = named_format(output) or asked or TEXT
     if asked not in (None, format):
         raise UsageError(f"--format {writing.format} contradicts the name {output}.")
-    if format.writer is None or (suffix in (".xlsx", ".xls", ".json", ".zip", ".feather", ".npy") and asked is None):
+    if format.writer is None or (suffix in (".json", ".zip", ".h5", ".h5ad", ".pkl", ".rds") and asked is None):
         raise UsageError(f"transform cannot write {suffix} files.", f"It writes {', '.join(WRITTEN)}.")
-    if format.signature is None and writing.vector is not None and not writing.inverse:
-        raise UsageError("--vector needs Parquet output.", "Use -o FILE.parquet or --format parquet.")
-    if format.signature and (compression or writing.precision is not None):
+    if (writing.outliers or writing.keep) and format.load(format.writer).Encoder.matrix_only:
+        raise UsageError(f"{format.name} has room for the scores alone, not for --outliers or --keep.")
+    if format.binary and (compression or writing.precision is not None):
         raise UsageError(f"{compression or '--precision'} is for text, not for {format.name}.")
-    if format.signature and output == "-" and sys.stdout is not None and sys.stdout.isatty():
+    if format.binary and output == "-" and sys.stdout is not None and sys.stdout.isatty():
         raise UsageError(f"{format.name} is not written to a terminal.", "Use -o FILE, or redirect the output.")
     return format

@@ -39,7 +39,7 @@ def floats(array: pa.Array, dtype: type) -> np.ndarray:
 
 
 def strings(texts: Sequence[str]) -> pa.Array:
-    encoded = [text.encode() for text in texts]
+    encoded = [text.encode(errors="replace") for text in texts]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
     return pa.Array.from_buffers(
         pa.string(), len(texts), [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
@@ -70,6 +70,14 @@ def joined(texts: pa.Array) -> memoryview:
     return codes[offsets[0] : offsets[-1]].data
 
 
+def swapped(texts: pa.Array, one: str, other: str) -> pa.Array:
+    """With each of two ASCII characters in place of the other."""
+    offsets, codes = layout(texts)
+    codes = codes[offsets[0] : offsets[-1]]
+    codes = codes ^ ((codes == ord(one)) | (codes == ord(other))).view(np.uint8) * np.uint8(ord(one) ^ ord(other))
+    return pa.Array.from_buffers(pa.string(), len(texts), [None, *map(pa.py_buffer, (offsets - offsets[0], codes))])
+
+
 def as_lines(texts: pa.Array) -> memoryview:
     return joined(pc.binary_join_element_wise(texts, string(""), string("\n")))
 
@@ -90,15 +98,24 @@ def as_text(column: pa.Array) -> pa.Array:
         texts = strings(column.to_pandas().astype(object).fillna("").map(str))
     elif pa.types.is_duration(kind):
         texts = pc.binary_join_element_wise(column.cast(pa.int64()).cast(pa.string()), string(kind.unit), string(""))
+    elif (
+        pa.types.is_list(kind)
+        and pa.types.is_floating(kind.value_type)
+        and np.isfinite(floats(column.values.cast(pa.float64()), np.float64)).all()
+    ):
+        inner = pc.binary_join(column.cast(pa.list_(pa.string())), string(", "))
+        texts = pc.binary_join_element_wise(string("["), inner, string("]"), string(""))
     elif not pa.types.is_nested(kind):
         with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
             texts = column.cast(pa.string())
     if texts is None:
-        values = map(plain, column.to_pylist())
-        texts = strings(
-            [v if isinstance(v, str) else "" if v is None else json.dumps(v, ensure_ascii=False) for v in values]
-        )
+        texts = strings(list(map(spelled, column.to_pylist())))
     return texts.fill_null(string("")) if texts.null_count else texts
+
+
+def spelled(value: object) -> str:
+    value = plain(value)
+    return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
 
 
 def plain(value: object) -> object:

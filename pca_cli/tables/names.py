@@ -33,7 +33,7 @@ def locate(wanted: Sequence[str], columns: Sequence[str]) -> list[int | None]:
     return found
 
 
-def select(specs: Sequence[str], columns: Sequence[str], flag: str) -> set[int]:
+def select(specs: Sequence[str], columns: Sequence[str], flag: str, what: str = "column") -> set[int]:
     """The positions named by comma-separated names, 1-based positions, ranges and globs."""
     exact = {name: i for i, name in enumerate(columns)}
 
@@ -59,13 +59,25 @@ def select(specs: Sequence[str], columns: Sequence[str], flag: str) -> set[int]:
         matches = re.compile(fnmatch.translate(item)).match
         if found := [i for i, name in enumerate(columns) if matches(name)]:
             return found
-        raise no_such_column(item, columns, flag)
+        raise no_such_column(item, columns, flag, what)
 
     chosen: set[int] = set()
     for spec in specs:
         for item in [spec] if spec in exact else filter(None, map(str.strip, spec.split(","))):
             chosen.update(many(item))
     return chosen
+
+
+def matching(specs: Sequence[str], columns: Sequence[str]) -> tuple[tuple[str, ...], list[str]]:
+    """The items that match some column, and the others."""
+    found, others = [], []
+    for item in (item for spec in specs for item in ([spec] if spec in columns else spec.split(","))):
+        try:
+            select([item], columns, "")
+            found.append(item)
+        except PcaError:
+            others.append(item)
+    return tuple(found), others
 
 
 def no_such_column(name: str, columns: Sequence[str], flag: str, what: str = "column") -> PcaError:

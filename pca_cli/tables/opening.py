@@ -14,4 +14,6 @@ def open_table(data: Any, reading: Reading, context: Context) -> Table:
 
         return FrameTable(data, reading, context)
     source = Source.of(data, reading)
-    return source.format.load(source.format.reader).open_table(source, context)
+    table: Table = source.format.load(source.format.reader).open_table(source, context)
+    table.path = data
+    return table

@@ -7,19 +7,19 @@ import select
 import stat
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import PurePath
 from typing import IO, Self
+from urllib.parse import unquote
 
 from pca_cli.core.errors import PcaError, failing_as
-from pca_cli.tables import compression
-from pca_cli.tables.formats import FORMATS, TEXT, Format, named_format, suffixes
+from pca_cli.tables import compression, formats
+from pca_cli.tables.formats import TEXT, Format, named_format, suffixes
 from pca_cli.tables.reading import Reading
 from pca_cli.tables.stream import PATIENCE, FileStream, Stream
-
-ENCODING_HINT = "Name its encoding, such as --encoding cp1252 or --encoding utf-16."
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class Source:
     codec: str | None = None
     size: int = 0
     pipe: Stream | None = None
+    copy: IO[bytes] | None = None  # an unlinked file of UTF-8 that stands for it
 
     @classmethod
     def of(cls, path: str, reading: Reading) -> Self:
@@ -45,7 +46,13 @@ class Source:
             try:
                 source = cls(name, os.path.abspath(path), reading, codec=compression.recognised(raw.peek(10)))
                 stream = source._decompressed(raw)
-                source = replace(source, format=_format(stream.peek(8), name))
+                while (
+                    b"\n" not in (head := stream.peek(1 << 16, hurry=not regular))
+                    and len(head) < 512
+                    and not stream.ended
+                ):
+                    pass
+                source = replace(source, format=formats.recognised(head, name, reading.is_utf8))
             finally:
                 if regular:
                     os.close(file)
@@ -60,6 +67,9 @@ class Source:
     def open(self, start: int = 0, stop: int | None = None) -> Iterator[Stream]:
         """The stream from byte `start`, in UTF-8 if it is text. Only a plain file can be given a `stop`."""
         with failing_as(f"cannot read {self.name}"):
+            if self.copy is not None:
+                yield FileStream(self.copy, start, sys.maxsize)
+                return
             if self.pipe is not None:
                 self.pipe.skip(len(self.pipe.peek(start)))
                 yield self.pipe
@@ -71,6 +81,28 @@ class Source:
                     stream = self._decoded(self._decompressed(Stream(file.read)))
                     stream.skip(len(stream.peek(start)))
                     yield stream
+
+    def pieces(self) -> Iterator[bytes]:
+        """All of it, in whole lines."""
+        with self.open() as stream:
+            size = 4 << 20
+            while data := stream.peek(size):
+                if end := len(data) if len(data) < size else data.rfind(b"\n") + 1:
+                    stream.skip(end)
+                    yield data[:end]
+                elif (size := 2 * size) > 64 << 20:
+                    raise PcaError(f"{self.name} has a line of over 64 MB, which is the limit.")
+
+    def rewritten(self, pieces: Iterable[bytes], reading: Reading) -> Self:
+        """As this text instead, which is held in an unlinked file."""
+        with failing_as(f"cannot write a temporary file in {tempfile.gettempdir()}"):
+            copy = tempfile.TemporaryFile()  # noqa: SIM115
+            copy.writelines(pieces)
+        return replace(self, reading=replace(reading, encoding="utf-8"), pipe=None, copy=copy, size=copy.tell())
+
+    def binary(self) -> IO[bytes]:
+        file = self.seekable()
+        return open(file, "rb") if isinstance(file, str) else file
 
     def seekable(self) -> str | IO[bytes]:
         """For a format that is not read from the top down: the file's path, or a copy in an unlinked file."""
@@ -85,7 +117,7 @@ class Source:
 
     @property
     def _recodes(self) -> bool:
-        return self.format.signature is None and not self.reading.is_utf8
+        return not self.format.binary and not self.reading.is_utf8
 
     def _decompressed(self, raw: Stream) -> Stream:
         if self.codec is None:
@@ -101,7 +133,9 @@ class Source:
             try:
                 return decoder.decode(data or b"", final=data == b"").encode() or (b"" if data == b"" else None)
             except UnicodeError as error:
-                raise PcaError(f"{self.name} is not {self.reading.encoding} text.", ENCODING_HINT) from error
+                raise PcaError(
+                    f"{self.name} is not {self.reading.encoding} text.", self.reading.encoding_hint
+                ) from error
 
         return Stream(pull) if self._recodes else stream
 
@@ -117,7 +151,7 @@ def listing(path: str) -> tuple[list[str], list[str]]:
     tables: list[str] = []
     others: list[str] = []
     for file in _below(path, {os.path.realpath(path)}):
-        known = named_format(file) or suffixes(file)[0] in (".txt", ".dat", ".data", "")
+        known = named_format(file) or suffixes(file)[0] in (".txt", ".dat", ".data", ".raw", ".counts", "")
         (tables if known and not os.path.basename(file).lower().startswith("readme") else others).append(file)
     if not tables:
         raise PcaError(f"the folder {path} holds no tables.")
@@ -138,11 +172,14 @@ def _below(folder: str, seen: set[str]) -> Iterator[str]:
             yield from _below(path, seen)
 
 
-def _format(head: bytes, name: str) -> Format:
-    if re.match(rb"PK\x03\x04|\xd0\xcf\x11\xe0", head):
-        raise PcaError(f"{name} is a zip archive or a workbook, not a table.", "Save it as CSV or Parquet.")
-    found = (format for format in FORMATS if format.signature and re.match(format.signature, head))
-    return next(found, named_format(name) or TEXT)
+def partitions(folder: str) -> list[str]:
+    """The parts of a path that are Hive's, such as dt=2027-01-02."""
+    return [part for part in PurePath(folder).parts if re.match(r"[^=]+=", part)]
+
+
+def folder_keys(path: str) -> dict[str, str | None]:
+    pairs = (map(unquote, part.split("=", 1)) for part in partitions(os.path.dirname(path)))
+    return {key: None if value == "__HIVE_DEFAULT_PARTITION__" else value for key, value in pairs}
 
 
 def _piped(file: int) -> Callable[[int], bytes | None]:

@@ -25,6 +25,7 @@ class Context:
     memory: int  # what it may hold
     expected: frozenset[str] = frozenset()  # names that help to tell a header of numbers from data
     live: bool = False  # rows from a pipe are wanted as they come
+    booleans: bool = False  # a measured column of true and false is 1 and 0
     keep_empty_rows: bool = False  # in a file of scores, a row of separators stands for a row with gaps
 
 
@@ -55,7 +56,7 @@ class Block:
     values: np.ndarray
     carried: Sequence[pa.Array]
     places: np.ndarray  # each row's line or row number
-    ledger: Any = None  # what the table wants checked once all its blocks are merged
+    ledger: Any = None  # for the table's own `review`, once those of all its blocks are merged
     usable: np.ndarray | None = None  # the rows that a fit takes; None if there are no gaps
     source: int = 0  # which table of the data set
     digests: tuple[int, ...] = ()
@@ -111,16 +112,23 @@ class Task(NamedTuple):
     source: int = 0
 
 
+class Review(NamedTuple):
+    notes: Sequence[str] = ()
+    cautions: Sequence[str] = ()
+
+
 class Table:
     name: str
     columns: Sequence[str]
     remarks: Sequence[str]  # what was not plain about the layout, for the note on what was read
 
+    path = ""  # as it was given
+    doubts: Sequence[str] = ()  # cautions about it
     location: str | None = None  # the file, if other machines can read it
     repeatable = True
     quick = False  # reading it again costs no more than keeping it
     headerless = False
-    na: tuple[str, ...] = ()
+    turned = False  # its columns were rows, so their names say nothing of their roles
     at_least = 0  # rows, as far as can be told without reading them
     size = 0  # in bytes
     footprint = 0  # the memory that reading it takes, besides the blocks
@@ -128,6 +136,21 @@ class Table:
 
     def profile(self) -> Profile:
         raise NotImplementedError
+
+    def head(self, chosen: Sequence[int]) -> list[pa.Array]:
+        """The first rows of these rising columns."""
+        raise NotImplementedError
+
+    def numbers(self, cells: pa.Array) -> np.ndarray:
+        """For some of its cells: NaN for a gap, and an infinity for anything else that is not a number."""
+        raise NotImplementedError
+
+    def holds_vectors(self, column: int) -> bool:
+        return False
+
+    def review(self, ledger: Any, rows: int) -> Review:
+        """Refuse what only all the rows together can show."""
+        return Review()
 
     def type_of(self, column: int) -> pa.DataType:
         raise NotImplementedError
@@ -166,8 +189,3 @@ def distinct(names: Sequence[str]) -> tuple[list[str], list[str]]:
 def check_width(name: str, columns: int) -> None:
     if columns > MOST_COLUMNS:
         raise PcaError(f"{name} has over {MOST_COLUMNS:,} columns, which is the limit.")
-
-
-def bad_cell(place: str, column: str, text: str, hint: str = "") -> PcaError:
-    hint = hint or f"Correct the cell, or count it as missing with --na {quoted(text)}."
-    return PcaError(f"{place}, column {quoted(column)}: {quoted(text)} is not a number.", hint)

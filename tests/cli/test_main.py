@@ -24,7 +24,7 @@ import pca_cli
         ("transform m.npz a.csv -k 2", "pca fit MODEL"),
         ("transform m.npz m.npz a.csv", "one model"),
         ("transform a.csv -k 2 --inverse", "model"),
-        ("transform m.npz a.csv --vector v", "Parquet"),
+        ("transform m.npz a.csv --outliers -o a.npy", "scores alone"),
         ("transform m.npz a.csv -o a.tsv --format csv", "contradicts"),
         ("transform m.npz a.csv --alpha 0.1", "--outliers"),
         ("transform a.csv --method cca --against 1 --outliers", "cca"),

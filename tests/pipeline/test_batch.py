@@ -1,6 +1,7 @@
 import os
 
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_allclose
 from oracle import correlated, frame, ratios, save, svd, write
@@ -71,3 +72,19 @@ def test_an_unreadable_folder_is_an_error(pca, days):
     os.chmod("in/late", 0)
     pca.fails("explain in", "in/late", "denied")
     os.chmod("in/late", 0o700)
+
+
+def test_hive_keys_are_carried_and_their_folders_kept(pca, scratch):
+    for day, site in (("01", "a%2Fb"), ("02", "__HIVE_DEFAULT_PARTITION__")):
+        (folder := scratch / "lake" / f"dt={day}" / f"site={site}").mkdir(parents=True)
+        save(correlated(9, 3, int(day)), folder / "part-0.parquet")
+    pca("fit lake -k 1 -o m.npz")
+    assert pca("transform m.npz lake").out.splitlines()[1].startswith("01,a/b,")
+    assert pca("transform m.npz lake/dt=02").out.splitlines()[1].startswith("02,,")
+    for day in ("01", "02"):
+        pca(f"transform m.npz lake/dt={day} --output-dir out")
+    written = sorted(scratch.glob("out/*/*/*.parquet"))
+    assert [path.parts[-3] for path in written] == ["dt=01", "dt=02"]
+    assert pq.read_schema(written[0]).names == ["PC1"]
+    save(frame(correlated(2, 3)).assign(dt="own"), "lake/dt=01/more.csv")
+    assert pca.frame("transform m.npz lake/dt=01/more.csv").dt.tolist() == ["own", "own"]

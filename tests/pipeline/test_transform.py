@@ -148,6 +148,8 @@ def test_vectors_in_and_out(pca, any_blocks):
     assert out.schema.field("small").type.value_type == pa.float32()
     assert_allclose(out["small"].to_pylist(), expected.scores[:, :6], atol=1e-6)
     back = pca.frame("transform m.npz out.parquet --inverse").iloc[:, 2:]
+    pca("transform m.npz out.parquet --inverse -o back.parquet")
+    assert_allclose(pq.read_table("back.parquet")["embedding"].to_pylist(), back, atol=1e-6)
     assert_allclose(back, expected.scores[:, :6] @ expected.axes[:6] + vectors.mean(axis=0), atol=1e-6)
 
 
@@ -187,3 +189,12 @@ def test_each_row_of_a_live_pipe_is_scored_before_the_next_comes(pca, scratch, v
                 assert_allclose(list(map(float, live.stdout.readline().split(b","))), expected.iloc[number - 1])
         live.stdin.close()
         assert (live.wait(60), live.stdout.read()) == (0, b"")
+
+
+@pytest.mark.parametrize("fit", ["m.npz", "-k 2 --scale -x year"])
+def test_keep_writes_the_measurements_as_they_came(pca, fit):
+    pca(f"fit {PENGUINS} -k 2 --scale -x year -o m.npz")
+    with open(PENGUINS) as file:
+        assert [
+            line.rsplit(",", 2)[0] for line in pca(f"transform {fit} {PENGUINS} --keep").out.splitlines()
+        ] == file.read().splitlines()

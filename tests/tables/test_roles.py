@@ -1,11 +1,14 @@
 import csv
 import io
+import os
 
 import numpy as np
 import pandas as pd
 import pytest
-from oracle import correlated, frame, save, write
+from numpy.testing import assert_allclose
+from oracle import correlated, frame, ratios, save, svd, write
 
+import pca_cli
 from pca_cli.core.errors import PcaError
 from pca_cli.tables.names import locate, select
 
@@ -95,3 +98,68 @@ def test_a_first_table_without_rows_fixes_no_roles(pca, suffix):
 def test_an_index_that_pandas_stores_as_a_range_is_carried(pca, any_blocks):
     frame(correlated(9, 2)).set_axis(pd.RangeIndex(100, 118, 2, name="key")).to_parquet("a.parquet")
     assert pca.frame("transform a.parquet -k 1").key.tolist() == list(range(100, 118, 2))
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_years_counters_and_targets_are_carried_until_included(pca, suffix):
+    rng = np.random.default_rng(0)
+    carried = {"n": np.arange(1, 31), "Year": rng.integers(1990, 2020, 30), "month": rng.integers(1, 13, 30)}
+    carried |= {"sales_target": rng.normal(size=30), "smoker": rng.random(30) < 0.5}
+    table = pd.concat([pd.DataFrame(carried), frame(correlated(30, 2)).assign(yr=rng.normal(size=30))], axis=1)
+    outcome, path = pca(f"explain {save(table, f'a.{suffix}')}"), f"a.{suffix}"
+    assert "n (counts the rows), Year, month (calendar), sales_target (target), smoker (booleans)" in outcome.err
+    report = pca.json(f"fit {path} --include {','.join(carried)} --scale -o m.npz")
+    assert_allclose(ratios(report), svd(table, scale=True).ratios)
+    assert pca.frame(f"transform m.npz {path}").shape == (30, report["components"])
+
+
+def test_1e3_among_codes_is_a_code(pca):
+    assert pca.json(
+        f"explain {save(frame(correlated(5, 2)).assign(well=['1E3', '2E4', '1A3', '3E1', '2B7']), 'a.csv')}"
+    )["carried"] == ["well"]
+
+
+@pytest.mark.parametrize("fixed", ["FID IID PAT MAT SEX PHENOTYPE", "Geneid Chr Start End Strand Length"])
+def test_the_fixed_columns_of_a_format_are_carried(pca, fixed):
+    table = pd.DataFrame(np.random.default_rng(0).integers(0, 99, (9, 8)), columns=[*fixed.split(), "a", "b"])
+    assert pca.json(f"explain {save(table, 'a.csv')}")["columns"] == ["a", "b"]
+
+
+@pytest.mark.parametrize("rows", [40, 5000])
+@pytest.mark.parametrize("kind, flag", [("codes", "-x"), ("axis", "-x"), ("nines", "--na"), ("zeros", "--na")])
+def test_a_doubtful_column_is_measured_with_a_caution_whose_flag_mends_it(pca, rows, kind, flag):
+    rng = np.random.default_rng(0)
+    odd = {
+        "codes": rng.integers(1, 4, rows),
+        "axis": np.arange(rows) * 0.5,
+        "nines": np.where(np.arange(rows) % 39 == 7, -999, rng.normal(size=rows)),
+        "zeros": np.where(np.arange(rows) % 9 == 7, 0, rng.normal(24, 3, rows).round(1)),
+    }
+    line = f"explain {save(frame(correlated(rows, 3)).assign(**{'the odd one': odd[kind]}), 'a.csv')} --scale"
+    report = pca.json(line)
+    assert (len(report["columns"]), len(report["cautions"]), "the odd one" in report["cautions"][0]) == (4, 1, True)
+    assert pca.advised(line, flag)["cautions"] == []
+
+
+def test_a_long_table_and_a_correlation_matrix_get_a_caution(pca):
+    table = frame(correlated(30, 5))
+    assert "long table" in pca.json(f"explain {save(table.melt(), 'a.csv')}")["cautions"][0]
+    table.corr().round(2).to_csv("b.csv")
+    assert "correlation" in pca.json("explain b.csv --scale")["cautions"][0]
+
+
+@pytest.mark.filterwarnings("error::pca_cli.PcaWarning")
+def test_an_ordinary_table_gets_no_caution():
+    rng = np.random.default_rng(0)
+    for _ in range(int(os.environ.get("PCA_FUZZ_ROUNDS", "150"))):
+        shape = (int(rng.choice([8, 15, 40, 300])), int(rng.integers(2, 14)))
+        sizes = np.exp(rng.normal(1, 1.5, shape[1]))
+        values = [
+            rng.normal(size=shape) * sizes + rng.normal(0, 50, shape[1]),
+            (rng.lognormal(size=shape) * sizes).round(3),
+            rng.standard_t(3, shape).round(2),
+            rng.poisson(sizes * 3, shape),
+            rng.integers(1, 6, shape),
+            rng.normal(100, 15, shape).round(),
+        ][rng.integers(6)]
+        assert pca_cli.fit(frame(values), scale=True, components=1).variance.kept.sum() == 1

@@ -11,7 +11,7 @@ from pca_cli.core.merging import merged, total
 from pca_cli.core.model import Provenance
 from pca_cli.pipeline.data.dataset import Dataset
 from pca_cli.tables.roles import describe
-from pca_cli.tables.table import Block
+from pca_cli.tables.table import Block, Review
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Audit:
         for tally in self.tables:
             table = data.parts[tally.source].table
             if tally.ledger is not None:
-                tally.ledger.check(table.place)
+                table.review(tally.ledger, tally.read)
             if data.scoring and data.recipe.sample is None:
                 _check_gaps([tally], data, table.name)
         _check_gaps(self.tables, data, data.name)
@@ -93,12 +93,25 @@ class Audit:
             data.sheet.schema.names if data.sheet else (), "annotation"
         )
         other = "not in the model" if data.scoring else "not in the first table"
-        if carried := [(name, reasons.get(name, other)) for name in data.schema.names]:
+        reasons |= {
+            name: "folder"
+            for name, slot in zip(data.schema.names, data.parts[0].slots, strict=False)
+            if isinstance(slot, str)
+        }
+        measured = set(data.names)
+        if carried := [(name, reasons.get(name, other)) for name in data.schema.names if name not in measured]:
             facts.append(f"carried {describe(carried)}")
         remarks = dict.fromkeys(remark for part in data.parts for remark in part.table.remarks)
         return "; ".join([*facts, *list(remarks)[:6]])
 
-    def notes(self, data: Dataset) -> list[str]:
+    def review(self, data: Dataset) -> Review:
+        """The other notes, and the cautions."""
+        reviews = [data.parts[t.source].table.review(t.ledger, t.read) for t in self.tables if t.ledger is not None]
+        notes, cautions = ([text for review in reviews for text in review[i]] for i in (0, 1))
+        doubts = [doubt for part in data.parts for doubt in part.table.doubts]
+        return Review([*notes, *self._gap_notes(data)], [*data.selection.cautions, *doubts, *cautions])
+
+    def _gap_notes(self, data: Dataset) -> list[str]:
         rows, skipped, gaps = _gaps(self.tables, data)
         if not gaps.any():
             return []

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from pca_cli.core import hashing
-from pca_cli.core.errors import CellError, PcaError, counted, quoted, refuse_cells
+from pca_cli.core.errors import CellError, PcaError, counted, quoted, refuse_cells, to_paste
 from pca_cli.core.moments import column_sums
 from pca_cli.core.preparation import stepped
 from pca_cli.core.recipe import Recipe
@@ -19,7 +19,6 @@ from pca_cli.pipeline.plan import Shape
 from pca_cli.tables import arrays, names
 from pca_cli.tables.roles import Selection
 from pca_cli.tables.table import Block, Mapper, Roles, Table, Task
-from pca_cli.tables.text.numbers import Notation
 from pca_cli.tables.typed import columns
 
 
@@ -31,7 +30,9 @@ class Part:
     number: int
     roles: Roles
     order: np.ndarray | None  # puts its measurements in the data set's order
-    slots: Sequence[int | None]  # for each of the data set's carried columns, its position here
+    slots: Sequence[
+        int | str | None
+    ]  # for each of the data set's carried columns, its position here, or its folder's value
     watched: Sequence[int]  # columns that began empty, where a number would be a measurement lost
 
 
@@ -106,16 +107,11 @@ class Dataset:
         raw = task.read()
         cells = dict(zip(carried, raw.carried, strict=True))
         for column in part.watched:
-            if (found := columns.floats(cells[column], Notation(None, part.table.na))) is not None and np.isfinite(
-                found
-            ).any():
-                name, place = (
-                    quoted(part.table.columns[column]),
-                    part.table.place(raw.places[np.isfinite(found).argmax()]),
-                )
+            if (late := np.isfinite(part.table.numbers(cells[column]))).any():
+                name, place = part.table.columns[column], part.table.place(raw.places[late.argmax()])
                 raise PcaError(
-                    f"{place}, column {name}: a number in a column that is carried because it begins empty.",
-                    f"Leave it out with -x {name}, or list the measurements with -c.",
+                    f"{place}, column {quoted(name)}: a number in a column that is carried because it begins empty.",
+                    f"Leave it out with {to_paste('-x', name)} or measure it with {to_paste('--include', name)}",
                 )
         values = raw.values if part.order is None else raw.values.take(part.order, axis=1)
         try:
@@ -142,12 +138,19 @@ class Dataset:
 
     def _aligned(self, part: Part, cells: dict[int, pa.Array], rows: int) -> list[pa.Array]:
         """A column that the table lacks is empty, and one whose type differs between tables is text."""
-        own = [pa.nulls(rows) if slot is None else cells[slot] for slot in part.slots]
+        own = [
+            cells[slot]
+            if isinstance(slot, int)
+            else pa.nulls(rows)
+            if slot is None
+            else pa.repeat(arrays.string(slot), rows)
+            for slot in part.slots
+        ]
         own = [
             column if column.type == kind else arrays.as_text(column) if kind == pa.string() else column.cast(kind)
             for column, kind in zip(own, self.schema.types, strict=False)
         ]
-        return own if self.sheet is None else [*own, *self.sheet.rows_for(own[0])]
+        return own if self.sheet is None else [*own, *self.sheet.rows_for(own[self.sheet.key])]
 
 
 def _column(at: int, block: Block) -> pa.Array:

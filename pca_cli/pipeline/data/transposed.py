@@ -1,50 +1,79 @@
 """A table with its samples in columns, turned so that they are rows."""
 
-from collections.abc import Iterator
+import os
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
-from pca_cli.core.errors import PcaError, listed, quoted
+from pca_cli.core.errors import PcaError, listed, quoted, to_paste
 from pca_cli.core.merging import merged
 from pca_cli.core.recipe import Recipe
+from pca_cli.core.verdicts.suspects import is_axis
 from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.pipeline.run.store import slab
 from pca_cli.tables import arrays, roles
-from pca_cli.tables.table import Block, Profile, Roles, Table, Task, check_width, distinct
+from pca_cli.tables.formats import suffixes
+from pca_cli.tables.names import matching, select
+from pca_cli.tables.table import Block, Profile, Review, Roles, Table, Task, check_width, distinct
+
+_COUNTERS = re.compile(  # of reads that HTSeq and STAR could give to no gene
+    r"(__)?(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)|N_(unmapped|multimapping|noFeature|ambiguous)"
+)
 
 
 class TransposedTable(Table):
     """Reads the whole of `table` into the store when it is made."""
 
+    turned = True
+
     def __init__(self, table: Table, recipe: Recipe, runtime: Runtime) -> None:
-        selection = roles.choose([table], Recipe(columns=recipe.columns, exclude=recipe.exclude))
+        own, by_label = matching(recipe.exclude, table.columns)
+        selection = roles.choose([table], Recipe(columns=recipe.columns, exclude=own, include=recipe.include))
         found, _ = roles.bind(table, selection.measured)
         excluded = {name for name, reason in selection.reasons if reason in ("excluded", "empty")}
         label = ([i for i in found.carried if table.columns[i] not in excluded] or found.carried)[:1]
-        self.name, self.samples, self._cells = table.name, selection.measured, 3 * runtime.context.block_cells
-        names: list[str] = []
-        self._kept, self._empty, ledger = [], [], None
-        tasks = filter(None, table.tasks(replace(found, carried=label)))
-        for block in runtime.map(lambda task: task.read(), tasks):
+        self.name, self.path, self._cells = table.name, table.path, 3 * runtime.context.block_cells
+        names, ledger, empty = list[str](), None, list[bool]()
+        self._kept = []
+        for block in runtime.map(lambda task: task.read(), filter(None, table.tasks(replace(found, carried=label)))):
             self._kept.append(runtime.store.keep(block.bare()))
-            names += arrays.as_text(block.carried[0]).to_pylist() if label else [""] * len(block.values)
-            self._empty += np.isnan(block.values).all(axis=1).tolist()
+            names += map(str.strip, arrays.as_text(block.carried[0]).to_pylist() if label else [""] * len(block.values))
+            empty += np.isnan(block.values).all(axis=1).tolist()
             ledger = merged(ledger, block.ledger)
             check_width(f"{self.name}, once turned,", len(names))
-        if ledger is not None:
-            ledger.check(table.place)
+        notes, cautions = Review() if ledger is None else table.review(ledger, len(names))
         if not names:
             raise PcaError(f"{self.name} has no rows to turn into measurements.")
-        self.columns, remarks = distinct(["sample", *(name.strip() or f"V{i + 1}" for i, name in enumerate(names))])
-        self.remarks = [*table.remarks, *remarks, f"samples: {listed(self.samples, 12)}"]
+        self.samples = _samples(table, selection.measured, names)
+        counters = {i for i in {*range(min(4, len(names))), *range(len(names))[-5:]} if _COUNTERS.fullmatch(names[i])}
+        counters = counters if len(counters) > 1 else set()
+        self._rows = np.delete(np.arange(len(names)), list(counters | select(by_label, names, "-x", "column or row")))
+        self._kinds = ["text", *("empty" if empty[i] else "numbers" for i in self._rows)]
+        self.columns, remarks = distinct(["sample", *(names[i] or f"V{i + 1}" for i in self._rows)])
+        self.remarks = [*table.remarks, *remarks, *notes]
+        self.remarks += [f"left out the counters {listed([names[i] for i in sorted(counters)])}"] * bool(counters)
+        self.remarks += [f"samples: {listed(self.samples, 12)}"] * (len(self.samples) > 1)
+        self.doubts = [*selection.cautions, *cautions]
         if not label:
             self.remarks.append("no column names the measurements: if the first should, use -x 1")
+        if not recipe.columns and is_axis(slab(self._kept, slice(1))[:, 0]):
+            first = selection.measured[0]
+            self.doubts.append(
+                f"the sample {quoted(first)} looks like an axis; if it is one, use {to_paste('-x', first)}"
+            )
 
     def profile(self) -> Profile:
-        return Profile(["text", *("empty" if empty else "numbers" for empty in self._empty)])
+        return Profile(self._kinds)
+
+    def head(self, chosen: Sequence[int]) -> list[pa.Array]:
+        return list(self._turn(slice(500), Roles(np.empty(0, int), chosen)).carried)
+
+    def numbers(self, cells: pa.Array) -> np.ndarray:
+        return arrays.floats(cells, np.float64)
 
     def type_of(self, column: int) -> pa.DataType:
         return pa.float64() if column else pa.string()
@@ -59,6 +88,7 @@ class TransposedTable(Table):
 
     def _turn(self, samples: slice, roles: Roles) -> Block:
         by_column = slab(self._kept, samples)
+        by_column = by_column if len(by_column) == len(self._rows) else by_column[self._rows]
         carried = [
             arrays.from_numpy(by_column[i - 1], ~np.isnan(by_column[i - 1]))
             if i
@@ -67,3 +97,17 @@ class TransposedTable(Table):
         ]
         measured = by_column if len(roles.measured) == len(by_column) else by_column[roles.measured - 1]
         return Block(measured.T, carried, np.arange(len(self.samples))[samples])
+
+
+def _samples(table: Table, columns: Sequence[str], labels: Sequence[str]) -> Sequence[str]:
+    """A file with no header names its sample after itself."""
+    if table.headerless and len(columns) == 3 and labels[0] == "N_unmapped":
+        raise PcaError(
+            f"{table.name} has STAR's three counts of one sample: unstranded, forward and reverse.",
+            "Choose the one for your library with -c 2, -c 3 or -c 4",
+        )
+    if not table.headerless or len(columns) > 1 or table.path in ("", "-"):
+        return columns
+    folder, name = os.path.split(os.path.abspath(table.path))
+    name = name[: len(name) - len("".join(suffixes(name)))]
+    return [re.sub(r"[._-]?ReadsPerGene\.out$", "", name) or os.path.basename(folder)]

@@ -47,8 +47,9 @@ class Work:
         yield from filter(None, [run])
 
     def on_run(self, run: Sequence[Task]) -> tuple[Audit | None, Any]:
-        blocks = [block for block in (task.read() for task in run) if len(block.values)]
-        return total(map(Audit.of, blocks)), self.function(Block.joined(blocks)) if blocks else None
+        blocks = [task.read() for task in run]
+        filled = [block for block in blocks if len(block.values)]
+        return total(map(Audit.of, blocks)), self.function(Block.joined(filled)) if filled else None
 
     def on_part(self, data: Dataset) -> tuple[Audit | None, Any]:
         """All of it on this thread, merged: what a worker does."""

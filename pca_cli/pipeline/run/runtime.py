@@ -14,7 +14,7 @@ from threadpoolctl import ThreadpoolController
 from pca_cli.core.errors import PcaError
 from pca_cli.pipeline.run.store import Store
 from pca_cli.pipeline.settings import ALLOWANCE, MB, Resources, size_text
-from pca_cli.tables.table import Context
+from pca_cli.tables.table import Context, Review
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -46,6 +46,10 @@ class Runtime:
 
     def note(self, *notes: str) -> None:
         self.notes += [note for note in notes if note not in self.notes]
+
+    def heed(self, description: str, review: Review) -> None:
+        self.note(description, *review.notes)
+        self.caution(*review.cautions)
 
     def caution(self, *cautions: str) -> None:
         self.cautions += [caution for caution in cautions if caution not in self.cautions]

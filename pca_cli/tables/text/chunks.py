@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from pca_cli.core.errors import PcaError
-from pca_cli.tables.source import ENCODING_HINT
+from pca_cli.tables.reading import Reading
 from pca_cli.tables.stream import Stream
 from pca_cli.tables.text.records import Dialect, count_lines, line_ends
 
@@ -64,19 +64,36 @@ def first_rows(chunks: Iterable[Chunk | None], dialect: Dialect, rows: int) -> I
         yield chunk
 
 
-def check_text(data: bytes, name: str, line: int) -> None:
+def rows_above(stream: Stream, dialect: Dialect, lines: int) -> int:
+    """How many rows there are in so many lines."""
+    rows = 0
+    for chunk in filter(None, cut(stream, "", dialect, 0, 1 << 20, live=False)):
+        data = (
+            chunk.data
+            if chunk.line + chunk.lines <= lines
+            else chunk.data[: np.append(-1, chunk.ends)[lines - chunk.line] + 1]
+        )
+        rows += sum(map(bool, map(dialect.trimmed, dialect.masked(data).splitlines())))
+        if chunk.line + chunk.lines >= lines:
+            break
+    return rows
+
+
+def check_text(data: bytes, name: str, line: int, reading: Reading) -> None:
     if data[1:8:2] == bytes(4) or data[:8:2] == bytes(4):
-        raise PcaError(f"{name}, line {line} is not UTF-8 text.", ENCODING_HINT)
+        raise PcaError(f"{name}, line {line} is not {reading.encoding.upper()} text.", reading.encoding_hint)
     if not data.isascii():
         try:
             data.decode()
         except UnicodeDecodeError as error:
             line += count_lines(data[: error.start])
-            raise PcaError(f"{name}, line {line} is not UTF-8 text.", ENCODING_HINT) from None
+            raise PcaError(
+                f"{name}, line {line} is not {reading.encoding.upper()} text.", reading.encoding_hint
+            ) from None
 
 
 def unclosed(place: str) -> PcaError:
-    return PcaError(f"{place}: a quote is never closed.", "Close or remove it.")
+    return PcaError(f"{place}: a quote is never closed.", "Close it, or if quotes are only text here, use --quote none")
 
 
 def too_long(place: str) -> PcaError:

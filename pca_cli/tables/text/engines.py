@@ -7,6 +7,7 @@ because importing pandas doubles a small run.
 import io
 from collections.abc import Sequence
 from contextlib import suppress
+from csv import QUOTE_MINIMAL, QUOTE_NONE
 from dataclasses import replace
 
 import numpy as np
@@ -19,7 +20,7 @@ from pca_cli.tables.reading import WHITESPACE
 from pca_cli.tables.text.cells import Cells
 from pca_cli.tables.text.chunks import Chunk
 from pca_cli.tables.text.numbers import Notation
-from pca_cli.tables.text.records import CR, LF, QUOTE, Dialect
+from pca_cli.tables.text.records import CR, LF, Dialect
 
 # Arrow pays for each column of each chunk, so beyond so many it is given them as one.
 WIDE, WIDE_IF_ALL_NUMBERS = 400, 10
@@ -34,6 +35,8 @@ def by_pandas(records: Sequence[bytes], dialect: Dialect, fields: int) -> Cells:
         sep=r"\s+" if dialect.delimiter == WHITESPACE else dialect.delimiter,
         lineterminator=None if dialect.delimiter == WHITESPACE else "\n",
         skipinitialspace=dialect.spaced,
+        quotechar=dialect.quote.decode() or '"',
+        quoting=QUOTE_MINIMAL if dialect.quote else QUOTE_NONE,
         names=range(fields),
         dtype=object,
         na_filter=False,
@@ -75,7 +78,7 @@ def numbers_by_arrow(
 
 
 def _plain(chunk: Chunk, dialect: Dialect) -> Chunk | None:
-    if dialect.spaced and QUOTE in chunk.data and b' "' in chunk.data:
+    if dialect.spaced and dialect.has_quotes(chunk.data) and b" " + dialect.quote in chunk.data:
         return None
     return replace(chunk, data=_squeezed(chunk.data, dialect)) if dialect.delimiter == WHITESPACE else chunk
 
@@ -85,7 +88,9 @@ def _read(data: bytes | np.ndarray, dialect: Dialect, types: list[pa.DataType], 
     return csv.read_csv(
         pa.py_buffer(data),
         csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
-        csv.ParseOptions(delimiter=chr(dialect.separators[0]), ignore_empty_lines=False),
+        csv.ParseOptions(
+            delimiter=chr(dialect.separators[0]), quote_char=dialect.quote.decode() or False, ignore_empty_lines=False
+        ),
         csv.ConvertOptions(
             column_types=dict(zip(names, types, strict=True)),
             null_values=notation.spellings,

@@ -4,45 +4,69 @@ import re
 from collections.abc import Collection, Iterable
 
 import numpy as np
+import pyarrow as pa
 
 from pca_cli.tables import arrays
 from pca_cli.tables.table import HEAD_BYTES, HEAD_ROWS
-from pca_cli.tables.text import numbers
+from pca_cli.tables.text import numbers, vectors
 from pca_cli.tables.text.cells import Cells
 from pca_cli.tables.text.numbers import Notation
 
+BOOLEAN = r"(?i)^\s*(?:true|false)\s*$"
+
 
 def column_kinds(head: Iterable[Cells], width: int, notation: Notation) -> list[str]:
-    """A column is text only if most of its cells are.
+    """A column is text only if most of its cells are. Numbers with marks count as numbers.
 
     It is settled once the rest of the head could not change its majority, or if it begins with fractions and no text.
     """
-    texts, counts = np.zeros((2, width), int)
+    texts, counts, bare = np.zeros((3, width), int)
     fractions, lettered, zeros, short = np.zeros((4, width), bool)
-    rows, size, unsettled = 0, 0, np.arange(width)
-    for whole in head:
-        cells = whole.columns(unsettled)
+    rows, size, unsettled, first = 0, 0, np.arange(width), None
+    for whole in filter(len, head):
+        cells, first = whole.columns(unsettled), first or whole
         values = cells.numbers(notation)
         text = values == numbers.TEXT
         present = ~(text | np.isnan(values))
-        texts[unsettled] += text.sum(axis=0, dtype=np.int32)
-        counts[unsettled] += present.sum(axis=0, dtype=np.int32)
+        for tally, found in ((texts, text), (counts, present), (bare, np.isfinite(values))):
+            tally[unsettled] += found.sum(axis=0, dtype=np.int32)
         fractions[unsettled] |= (np.floor(values) < values).any(axis=0)
         short[unsettled] |= (values < 2**53).any(axis=0)
         if not fractions[unsettled].all():
             zeros[unsettled] |= _leading_zeros(cells).any(axis=0)
-            for j in np.flatnonzero(((zeros | ~short) & ~fractions & ~lettered)[unsettled] & present.any(axis=0)):
-                lettered[unsettled[j]] = not all(
-                    map(str.isdecimal, cells.glimpse(np.flatnonzero(present[:, j]), [int(j)]))
-                )
+            for j in np.flatnonzero(
+                ((zeros | ~short) & ~fractions & ~lettered)[unsettled] & present.any(axis=0)
+            ).tolist():
+                lettered[unsettled[j]] = not all(map(str.isdecimal, cells.glimpse(np.flatnonzero(present[:, j]), [j])))
         rows, size = rows + len(cells), size + whole.flat.nbytes - 3 * len(whole.flat)
         left = min(HEAD_ROWS - rows, rows * (HEAD_BYTES / max(size, 1) - 1))
         unsettled = unsettled[((np.abs(counts - texts) <= left) & ~(fractions & (texts == 0)))[unsettled]]
-        if rows and not len(unsettled):
+        if not len(unsettled):
             break
+    if first is None:
+        return []
     # Digits that a float would spoil, with leading zeros or too many to hold, are codes.
     tests = [texts > counts, counts == 0, fractions, (zeros | ~short) & ~lettered]
-    return np.select(tests, ["text", "empty", "numbers", "codes"], "integers").tolist() if rows else []
+    kinds = np.select(tests, ["text", "empty", "numbers", "codes"], "integers").tolist()
+    for j in np.flatnonzero((texts > 0) | (bare < counts)).tolist():
+        kinds[j] = _closer_look(first.column(j), kinds[j], bare[j] > 0, notation)
+    return kinds
+
+
+def _closer_look(texts: pa.Array, kind: str, has_bare: bool, notation: Notation) -> str:
+    """For a column that is not all plain numbers."""
+    if kind == "text" and vectors.are_vectors(texts):
+        return "vector"
+    texts = arrays.take(texts, np.flatnonzero(~np.isnan(numbers.read(texts := texts[:1000], notation))))
+    if not len(texts):
+        return kind
+    if arrays.matches(texts, r"^\s*[0-9]+[A-Za-z][0-9]+\s*$").all():  # so 1E3 is no thousand
+        return "codes"
+    if arrays.matches(texts, BOOLEAN).all():
+        return "booleans"
+    if kind == "text" or has_bare or not (marked := len(numbers.marks_of(texts, notation)[0])):
+        return kind
+    return "marked numbers" if marked > 0.9 * len(texts) else "text"
 
 
 def marked_cells(head: Iterable[Cells], notation: Notation) -> dict[int, Collection[str]]:

@@ -4,16 +4,17 @@ import codecs
 import csv
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
+from typing import Any
 
 from pca_cli.core.errors import PcaError, counted
 from pca_cli.tables.reading import WHITESPACE, Reading
 from pca_cli.tables.stream import Stream
 from pca_cli.tables.table import MOST_COLUMNS, Context, check_width, distinct
-from pca_cli.tables.text.chunks import LONGEST_ROW, check_text, too_long
-from pca_cli.tables.text.header import Line, Top, find_top
+from pca_cli.tables.text.chunks import LONGEST_ROW, check_text, too_long, unclosed
+from pca_cli.tables.text.header import Line, Top, find_top, joined_names
 from pca_cli.tables.text.numbers import Notation
 from pca_cli.tables.text.records import Dialect, whole_lines
 
@@ -28,6 +29,8 @@ class Layout:
     dialect: Dialect
     columns: list[str]
     headerless: bool
+    header_rows: int
+    trusted: bool  # the user has named the quote
     fields: int  # of an ordinary row
     spare: int  # how many trailing separators a row may have
     start: int  # the byte at which the data begins
@@ -54,14 +57,14 @@ def find_layout(stream: Stream, name: str, reading: Reading, context: Context) -
             raise too_long(f"{name}, line {len(skipped) + short + 1}")
         if last_chance or idle or len(lines) > 5:
             top = text[start:]
-            check_text(top, name, len(skipped) + 1)
+            check_text(top, name, len(skipped) + 1, reading)
             best = _best_guess(top, name, reading, context)
             if best and (
                 last_chance or len(best.top.body) > 3 or len(best.lines) == TOP_LINES or (idle and best.meets(context))
             ):
-                return best.layout(name, start, len(skipped))
+                return best.layout(name, start, len(skipped), reading)
             if last_chance and top.strip(b" \t\r\n,;|"):
-                raise PcaError(f"{name} has a quote near its top that is never closed.", "Close or remove it.")
+                raise unclosed(f"{name}, near its top")
             if last_chance:
                 raise PcaError(f"{name} is empty{' below the skipped lines' if skipped else ''}.")
         size = size if idle else min(size * 4, start + 2 * LONGEST_ROW + 1)
@@ -98,8 +101,11 @@ class _Guess:
             if header is None:
                 return filled, count
             if header.count + row_names >= min(filled, body[0].filled):
-                return max(header.filled + row_names, min(filled, header.count + row_names)), max(count, header.count)
-        return header.filled, header.count
+                return max(
+                    len(_trimmed(joined_names([header, *self.top.more]))) + row_names,
+                    min(filled, header.count + row_names),
+                ), max(count, header.count)
+        return header.filled + row_names * (not body), header.count + row_names * (not body)
 
     @cached_property
     def merit(self) -> tuple[bool, bool, int]:
@@ -116,7 +122,7 @@ class _Guess:
     def names(self) -> list[str]:
         if self.header is None:
             return [f"V{j + 1}" for j in range(self.widths[0])]
-        return ([""] * self.top.row_names + [name.strip() for name in self.header.fields])[: self.widths[0]]
+        return ([""] * self.top.row_names + joined_names([self.header, *self.top.more]))[: self.widths[0]]
 
     def beats(self, other: "_Guess") -> bool:
         """A tie goes to the earlier delimiter, unless spaces turn more of the cells into numbers."""
@@ -129,12 +135,12 @@ class _Guess:
         names = {name.casefold() for name in distinct(self.names)[0]}
         return bool(self.top.body and self.rows) and names >= {name.casefold() for name in context.expected}
 
-    def layout(self, name: str, start: int, skipped: int) -> Layout:
+    def layout(self, name: str, start: int, skipped: int, reading: Reading) -> Layout:
         top, header, (width, most) = self.top, self.header, self.widths
         check_width(name, width)
         first = self.rows[0].span.start if self.rows else self.lines[-1].span.stop
-        if header is not None and top.first == (top.header or 0) + 1:
-            first = header.span.stop
+        if header is not None and top.first == (top.header or 0) + 1 + len(top.more):
+            first = [header, *top.more][-1].span.stop
         if top.doubtful:
             raise PcaError(
                 f"{name}, line {skipped + first + 1} could be a header or a row of data.",
@@ -146,13 +152,15 @@ class _Guess:
             f"{counted(len(self.titles), 'line')} above the table skipped": self.titles,
             "the numbers in the first row are column names": header and header.numbers > header.kinds.count("t"),
             "the header is one name short, so column 1 holds row names": top.row_names,
-            "a row of units skipped": top.units,
+            f"the header has {len(top.more) + 1} rows": top.more,
         }
         body = b"".join(self.text[first : self.lines[-1].span.stop])
         return Layout(
-            dialect=Dialect(self.delimiter, _is_spaced(body[: 1 << 16], self.delimiter)),
+            dialect=_spacing(body[: 1 << 16], Dialect(self.delimiter, True, reading.quote_mark)),
             columns=columns,
             headerless=header is None,
+            header_rows=1 + len(top.more),
+            trusted=reading.quote is not None,
             fields=min(max(top.body[0].count if top.body else width, width), most),
             spare=most - width,
             start=start + sum(map(len, self.text[:first])),
@@ -180,8 +188,8 @@ def _best_guess(text: bytes, name: str, reading: Reading, context: Context) -> _
         check_width(name, max(line.count(mark.encode()) for mark in DELIMITERS) + 1)  # before the cells take up memory
     best = None
     for delimiter in [reading.delimiter] if reading.delimiter else delimiters:
-        whole = text[: Dialect(delimiter, spaced=True).whole_length(text)].splitlines(keepends=True)
-        if lines := list(islice(_lines(whole, delimiter, Notation(None, reading.na)), TOP_LINES)):
+        whole = text[: Dialect(delimiter, True, reading.quote_mark).whole_length(text)].splitlines(keepends=True)
+        if lines := list(islice(_lines(whole, delimiter, reading), TOP_LINES)):
             guess = _Guess(delimiter, whole, lines, find_top(lines, reading, context.expected))
             best = guess if best is None or guess.beats(best) else best
             if best.merit == (True, True, 0) and best.header is not None:
@@ -189,12 +197,17 @@ def _best_guess(text: bytes, name: str, reading: Reading, context: Context) -> _
     return best
 
 
-def _lines(text: list[bytes], delimiter: str, notation: Notation) -> Iterator[Line]:
+def _lines(text: list[bytes], delimiter: str, reading: Reading) -> Iterator[Line]:
     """The records that are not blank. The standard library reads them, as it minds no row's length."""
     decoded = (line.decode() for line in text)
     if aligned := delimiter == WHITESPACE:
         decoded = (line.replace("\t", " ").strip(" \r\n") + "\n" for line in decoded)
-    reader, start = csv.reader(decoded, delimiter=" " if aligned else delimiter, skipinitialspace=True), 0
+    quote, notation, start = reading.quote_mark.decode() or None, Notation(None, reading.na), 0
+    quoting: Any = csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE
+    separator = " " if aligned else delimiter
+    reader = csv.reader(
+        decoded, delimiter=separator, skipinitialspace=delimiter != " ", quotechar=quote, quoting=quoting
+    )
     for record, fields in enumerate(reader):
         if any(map(str.strip, fields)):
             marked = fields[0].startswith("# ") or (aligned and fields[0] == "#")
@@ -204,10 +217,15 @@ def _lines(text: list[bytes], delimiter: str, notation: Notation) -> Iterator[Li
         start = reader.line_num
 
 
-def _is_spaced(body: bytes, delimiter: str) -> bool:
-    """Whether a space follows nearly every delimiter that has anything after it, or any comes before a quote."""
-    if delimiter in (WHITESPACE, " ") or b" " not in body:
-        return False
-    mark, bare = re.escape(delimiter.encode()), Dialect(delimiter, spaced=True).masked(body)
-    followed = re.findall(rb"%s([^%s\r\n])" % (mark, mark), bare)
-    return followed.count(b" ") > 0.9 * len(followed) or bool(re.search(rb'(?:^|[%s\r\n]) +"' % mark, bare))
+def _trimmed(names: list[str]) -> list[str]:
+    return names[: max((j + 1 for j, name in enumerate(names) if name), default=0)]
+
+
+def _spacing(body: bytes, spaced: Dialect) -> Dialect:
+    """Spaced if a space follows nearly every delimiter that has anything after it, or any comes before a quote."""
+    if spaced.delimiter in (WHITESPACE, " ") or b" " not in body:
+        return replace(spaced, spaced=False)
+    bare = spaced.masked(body)
+    followed = spaced.pattern(rb"(?<![^E])(?<![\r\n])(?<!\A)([^E])").findall(bare)
+    padded = bool(spaced.quote and spaced.pattern(rb"(?<![^E]) +Q").search(bare))
+    return replace(spaced, spaced=padded or followed.count(b" ") > 0.9 * len(followed))

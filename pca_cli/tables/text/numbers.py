@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from pca_cli.tables import arrays
 
-MISSING = ("", "na", "n/a", "nan", "-nan", "null", "none", "?", "-", ".", "#n/a")
+MISSING = ("", "na", "n/a", "nan", "-nan", "null", "none", "?", "-", ".", "#n/a", ":", "..", "…", "--", "***")
 TEXT, MISWRITTEN = np.inf, -np.inf  # what `read` gives for text, and for a number that it will not guess at
 
 # The patterns are for a decimal point, and suit both Python's re and Arrow's RE2.
@@ -32,6 +32,14 @@ _UNDECIDED = r"^[^0-9.]*[0-9]{1,3},[0-9]{3}[^0-9.,]*$"
 _OTHER_MARK = rf"{_BEFORE}[0-9]*(?:[., ][0-9]{{3}})*,[0-9]+(?:[eE][-+]?[0-9]+)?{_AFTER}"
 _PASTED = rf"[\[({{]+ *{_SIGN}{_DIGITS}|{_SIGN}{_DIGITS} *[\])}};,]+"  # from a matrix in some program's syntax
 _NUMBER_LIKE = rf"^(?:{_OTHER_MARK}|\({_DIGITS}%?\)|{_PASTED})$"
+# A number with a bound before it, or a flag or unit after it. Ordinals, dates and times are text.
+_UNIT = r"[*#†‡+]+|(?: ?\([a-z*]{1,3}\))+|[A-Za-zµμ°º‰Ω][A-Za-zµμ°/%·²³.]{0,11}(?:\^?[23])?"
+MARKED = rf"^(?P<bound>[<>≤≥~≈]=?)?{_GAP}(?P<number>{_BEFORE}{_DIGITS}%?)(?P<gap>{_GAP})(?P<unit>{_UNIT})?$"
+_NO_UNIT = r"(?i)[0-9] ?(?:st|nd|rd|th|[ap]m|[a-z][23]|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)\.?$"
+_AREA = r"[ 0-9][cdkm]?m[23]$"
+_FLAGGED_GAP = r"^: ?[a-z]{1,3}$"
+VECTOR = rf"^\[\s*(?:{_BARE[1:-1]}|nan)[\s,]+(?:[-+.0-9]|nan)"  # how one begins
+MULTIPLIERS = {"K": 3, "M": 6, "B": 9}
 _SWAP = str.maketrans(".,", ",.")
 _with_point = re.compile(NUMBER).match
 
@@ -42,6 +50,7 @@ class Notation:
 
     decimal: str | None
     na: tuple[str, ...] = ()
+    marks: bool = False  # a number with a mark or a unit is read, not refused
 
     @cached_property
     def missing(self) -> frozenset[str]:
@@ -69,9 +78,9 @@ class Notation:
 
     def kind(self, cell: str) -> str:
         """For a stripped cell: "-" if missing, "n" if a number with either decimal mark, else "t"."""
-        if _with_point(cell) or _with_point(cell.translate(_SWAP)):
+        if _with_point(cell) or _with_point(cell.translate(_SWAP)) or re.match(VECTOR, cell):
             return "n"
-        return "-" if cell.lower() in self.missing else "t"
+        return "-" if cell.lower() in self.missing or re.match(_FLAGGED_GAP, cell) else "t"
 
 
 def read(texts: pa.Array, notation: Notation) -> np.ndarray:
@@ -94,11 +103,21 @@ def read(texts: pa.Array, notation: Notation) -> np.ndarray:
     return notation.blanked(values)
 
 
+def marks_of(texts: pa.Array, notation: Notation) -> tuple[np.ndarray, pa.StructArray]:
+    """Which of the strings are marked numbers, and for each of those its `number`, and any `gap` and `unit`."""
+    texts = pc.utf8_trim_whitespace(texts)
+    texts = _swapped(texts) if notation.decimal == "," else texts
+    unlike = arrays.matches(texts, NUMBER) | (arrays.matches(texts, _NO_UNIT) & ~arrays.matches(texts, _AREA))
+    marked = np.flatnonzero(arrays.matches(texts, MARKED) & ~unlike)
+    return marked, pc.extract_regex(arrays.take(texts, marked), MARKED)
+
+
 def decimal_mark(columns: Iterable[Iterable[str]]) -> str | None:
     """The mark that most cells need, counting those that are numbers with only one of the two."""
     votes = {".": 0, ",": 0}
     for column in columns:
-        readings = [(bool(_with_point(cell)), bool(_with_point(cell.translate(_SWAP)))) for cell in column if cell]
+        bare = (re.sub(r"^[<>≤≥~≈=]+|(?<=[0-9]) ?[^0-9.,]+$", "", cell) for cell in column if cell)
+        readings = [(bool(_with_point(cell)), bool(_with_point(cell.translate(_SWAP)))) for cell in bare]
         if 2 * readings.count((False, False)) <= len(readings):
             votes["."] += readings.count((True, False))
             votes[","] += readings.count((False, True))
@@ -116,13 +135,7 @@ def _cast(texts: pa.Array, wanted: np.ndarray) -> np.ndarray:
 
 
 def _swapped(texts: pa.Array) -> pa.Array:
-    """With points for commas and commas for points, which differ in one bit."""
-    offsets, codes = arrays.layout(texts)
-    codes = codes[offsets[0] : offsets[-1]]
-    codes = codes ^ (((codes | 2) == ord(".")).view(np.uint8) << 1)
-    return pa.Array.from_buffers(
-        pa.string(), len(texts), [None, pa.py_buffer(offsets - offsets[0]), pa.py_buffer(codes)]
-    )
+    return arrays.swapped(texts, ".", ",")
 
 
 def _dressed(texts: pa.Array, notation: Notation) -> np.ndarray:
@@ -133,15 +146,30 @@ def _dressed(texts: pa.Array, notation: Notation) -> np.ndarray:
     if not len(places):
         return values
     texts = arrays.take(texts, places)
-    texts = _swapped(texts) if notation.decimal == "," else texts
+    written, texts = texts, _swapped(texts) if notation.decimal == "," else texts
     good = arrays.matches(texts, NUMBER)
     if not good.all():
         rest = np.flatnonzero(~good)
-        values[places[rest]] = np.where(arrays.matches(arrays.take(texts, rest), _NUMBER_LIKE), MISWRITTEN, TEXT)
+        values[places[rest]] = _irregular(arrays.take(written, rest), arrays.take(texts, rest), notation)
     digits = arrays.take(texts, np.flatnonzero(good))
     for mark in set(bytes(arrays.joined(digits)).translate(None, b"0123456789.eE+-").decode()):
         digits = pc.replace_substring(digits, mark, "-" if mark in "−–(" else "")
     values[places[good]] = arrays.to_numpy(digits.cast(pa.float64()), np.float64)
     if notation.decimal is None:
         values[places[good & arrays.matches(texts, _UNDECIDED)]] = MISWRITTEN
+    return values
+
+
+def _irregular(written: pa.Array, pointed: pa.Array, notation: Notation) -> np.ndarray:
+    values = np.where(arrays.matches(pointed, _NUMBER_LIKE), MISWRITTEN, TEXT)
+    values[arrays.matches(pointed, _FLAGGED_GAP)] = np.nan
+    marked, parts = marks_of(written, notation)
+    values[marked] = MISWRITTEN
+    if notation.marks and len(marked):
+        numbers = _dressed(parts.field("number"), Notation(notation.decimal and "."))
+        suffixes = pc.binary_join_element_wise(parts.field("gap"), parts.field("unit"), arrays.string(""))
+        for letter, power in MULTIPLIERS.items():
+            big = arrays.to_numpy(pc.equal(suffixes, arrays.string(letter)), bool) & np.isfinite(numbers)
+            numbers[big] = [float(f"{number * 10**power:.15g}") for number in numbers[big].tolist()]
+        values[marked] = numbers
     return values

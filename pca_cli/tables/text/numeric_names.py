@@ -1,5 +1,6 @@
 """Telling numbers that name columns (0, 1, 2; years; wavelengths) from a first row of measurements."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -35,9 +36,24 @@ def are_names(cells: Sequence[str], rows: Sequence[Sequence[str]], labelled: boo
         even = m > 3 and np.ptp(steps) <= 0.01 * abs(steps[0])
         if sum(map(bool, (apart, unlike, even, years, alone and m > 4, alone and m > 11))) > 1:
             return True
-        return None if (strange and m > 2) or (counting and labelled and len(below) > 0) else False
+        outside = len(below) > 4 and alone and np.mean((first > high) | (first < low)) > 0.5
+        level = ((first >= 0) | (first % 1 == 0)).all()  # as doses, hours and percentiles are
+        doubtful = strange or outside or (level and _rounder(cells, [cell for row in rows for cell in row]))
+        return None if (doubtful and m + labelled > 2) or (counting and labelled and len(below) > 0) else False
     identifiers = integers and len(set(first)) == m > 3
     return None if identifiers and (apart or (unlike and m > 7)) else False
+
+
+def _rounder(cells: Sequence[str], others: Sequence[str]) -> bool:
+    """Whether all the cells end at an earlier digit than nearly all the others, more than chance would have it."""
+
+    def last_digit(cell: str) -> float:
+        whole, _, fraction = re.sub(r"[^0-9.]", "", cell.replace(",", ".")).partition(".")
+        digits = (whole + fraction).rstrip("0")
+        return len(digits) - len(whole) - 0.5 * digits.endswith("5") if digits else -np.inf
+
+    finest, below = max(map(last_digit, cells)), [last_digit(cell) for cell in others if not np.isnan(_value(cell))]
+    return len(below) > 5 and np.mean(np.array(below) <= finest) ** len(cells) < 0.02
 
 
 def _mostly(flags: np.ndarray) -> bool:
@@ -46,7 +62,7 @@ def _mostly(flags: np.ndarray) -> bool:
 
 def _value(cell: str) -> float:
     try:
-        value = float(cell.replace(",", "."))
+        value = float(cell.replace(",", ".").replace("−", "-").strip("%$€£ "))
     except ValueError:
         return np.nan
     return value if abs(value) < 1e300 else np.nan

@@ -1,6 +1,5 @@
 """A chunk as rows of the table, or an error that names the line."""
 
-import re
 from collections.abc import Callable
 
 import numpy as np
@@ -8,14 +7,18 @@ import numpy as np
 from pca_cli.core.errors import PcaError, counted
 from pca_cli.core.moments import column_sums
 from pca_cli.tables import arrays
+from pca_cli.tables.reading import WHITESPACE
 from pca_cli.tables.text import engines
 from pca_cli.tables.text.cells import Cells
-from pca_cli.tables.text.chunks import Chunk, unclosed
+from pca_cli.tables.text.chunks import Chunk
 from pca_cli.tables.text.layout import Layout
 from pca_cli.tables.text.numbers import Notation
-from pca_cli.tables.text.records import Dialect
 
-STACKED = "Give stacked tables as separate files, or read the first with --rows N."
+
+class MisfitError(PcaError):
+    """A record that is no row of the table, where a footer or a second table may begin."""
+
+    line = 0
 
 
 def parse(chunk: Chunk, layout: Layout, keep_empty: bool, place: Callable[[int], str]) -> tuple[Cells, np.ndarray]:
@@ -40,15 +43,21 @@ def parse(chunk: Chunk, layout: Layout, keep_empty: bool, place: Callable[[int],
         record, count = data[start : start + len(bare.rstrip(b"\r\n"))], dialect.count(bare)
         if not ((filled := dialect.trimmed(bare)) or (keep_empty and count == width and record)):
             continue
-        if spans[i] > 1 and _swallows_rows(record, dialect, count):
-            raise unclosed(place(lines[i]))
-        if count != width and (not width < count <= width + layout.spare or dialect.count(filled) > width):
+        if spans[i] > 1 and not layout.trusted and _swallows_rows(record, bare, layout):
             raise PcaError(
-                f"{place(lines[i])}: {counted(count, 'field')} where the table has {width:,}.",
-                "Mend the row. If a footer or a second table begins here, read only the rows above with --rows N.",
+                f"{place(lines[i])}: a quote opens here and swallows the rows below it, as far as the next quote.",
+                "Read quotes as text with --quote none, or if it really is one cell, use --quote '\"'",
             )
+        if count != width and (not width < count <= width + layout.spare or dialect.count(filled) > width):
+            fence = record.lstrip().startswith((b"```", b"~~~"))
+            problem = (
+                "a Markdown fence ends the table"
+                if fence
+                else f"{counted(count, 'field')} where the table has {width:,}"
+            )
+            raise misfit(f"{place(lines[i])}: {problem}.", int(lines[i]))
         if repeats and record.strip() == layout.header_line:
-            raise PcaError(f"{place(lines[i])} repeats the header.", STACKED)
+            raise misfit(f"{place(lines[i])} repeats the header.", int(lines[i]))
         if cells is None and 0 in record:  # pandas would end the cell there
             raise PcaError(f"{place(lines[i])} has a zero byte, which is not text.", "Is the file damaged?")
         kept.append(i)
@@ -89,6 +98,27 @@ def _is_filled(cells: Cells, width: int) -> bool:
     return False
 
 
-def _swallows_rows(record: bytes, dialect: Dialect, count: int) -> bool:
-    """A stray quote takes in the rows up to the next one, which gives it away by not ending a field."""
-    return bool(re.search(rb'x"[^%s "]' % re.escape(dialect.separators), dialect.masked(record)))
+def misfit(message: str, line: int) -> MisfitError:
+    error = MisfitError(message)
+    error.line = line
+    return error
+
+
+def _swallows_rows(record: bytes, masked: bytes, layout: Layout) -> bool:
+    """A stray quote takes in lines that look like rows, up to a quote that may not even end a field."""
+    dialect, notation = layout.dialect, Notation(None)
+    numeric = [
+        j
+        for j, cell in enumerate(layout.sample[-1] if layout.sample else ())
+        if notation.kind(cell) == "n" and cell[0] != "["
+    ]
+
+    def is_row(line: str) -> bool:
+        cells = line.split(None if dialect.delimiter == WHITESPACE else dialect.delimiter)
+        return len(cells) == layout.fields and all(
+            notation.kind(cells[j].strip()) != "t" for j in numeric if j < len(cells)
+        )
+
+    rows = list(map(is_row, filter(None, record.decode().splitlines())))
+    like_rows = bool(numeric) and len(rows) > 1 and ((rows[0] and rows[-1]) or sum(rows[1:-1]) > max(1, len(rows) / 2))
+    return like_rows or bool(dialect.pattern(rb"xQ[^E Q]").search(masked))

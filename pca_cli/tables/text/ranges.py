@@ -47,7 +47,7 @@ def _survey(source: Source, layout: Layout, start: int, stop: int) -> Survey:
         return Survey(stop, 0, (False, True))
     if not data.endswith(b"\n"):
         return Survey(stop, 0, None)
-    if b'"' not in data:
+    if not layout.dialect.has_quotes(data):
         return Survey(stop, count_lines(data), (False, True))
-    outside, inside = (layout.dialect.whole_length(text) < len(text) for text in (data, b'"' + data))
+    outside, inside = (layout.dialect.whole_length(text) < len(text) for text in (data, layout.dialect.quote + data))
     return Survey(stop, count_lines(data), (outside, inside))

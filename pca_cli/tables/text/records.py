@@ -12,38 +12,42 @@ import numpy as np
 
 from pca_cli.tables.reading import WHITESPACE
 
-LF, CR, QUOTE = b'\n\r"'
+LF, CR = b"\n\r"
 
 
 @dataclass(frozen=True)
 class Dialect:
     delimiter: str  # one character, or WHITESPACE
     spaced: bool = False  # spaces after the delimiter belong to it
+    quote: bytes = b'"'  # or nothing
 
     @property
     def separators(self) -> bytes:
         return b" \t" if self.delimiter == WHITESPACE else self.delimiter.encode()
 
-    @cached_property
-    def _edges(self) -> bytes:
-        return re.escape(self.separators) + rb"\r\n"
+    def has_quotes(self, data: bytes, stop: int | None = None) -> bool:
+        return bool(self.quote) and data.find(self.quote, 0, stop) >= 0
+
+    def pattern(self, text: bytes) -> re.Pattern[bytes]:
+        """With Q for the quote, and E in a class for what ends a field."""
+        parts = {b"Q": re.escape(self.quote), b"E": re.escape(self.separators) + rb"\r\n"}
+        return re.compile(re.sub(rb"[QE]", lambda letter: parts[letter[0]], text))
 
     @cached_property
     def _quoted(self) -> re.Pattern[bytes]:
         """A quote opens a field only at its start; elsewhere it is an inch mark or the like. It may not close."""
-        opening = rb'(?<![^%s])( *)"' if self.spaced else rb'"(?<![^%s]")()'
-        return re.compile(opening % self._edges + rb'((?:[^"]++|"")*+)("?)')
+        return self.pattern((rb"(?<![^E])( *Q)" if self.spaced else rb"(Q)(?<![^E]Q)") + rb"((?:[^Q]++|QQ)*+)(Q?)")
 
     def masked(self, data: bytes) -> bytes:
         """With an x for every byte within quotes."""
-        return self._quoted.sub(lambda m: b'%s"%s%s' % (m[1], b"x" * len(m[2]), m[3]), data) if QUOTE in data else data
+        return self._quoted.sub(lambda m: m[1] + b"x" * len(m[2]) + m[3], data) if self.has_quotes(data) else data
 
     def whole_length(self, data: bytes) -> int:
         """The length of the whole records that `data` begins with."""
         end = whole_lines(data, len(data))
-        while data.find(b'"', 0, end) >= 0:
+        while self.has_quotes(data, end):
             # A lone quote straight after text closes a field or is part of one, so all before it can be passed over.
-            sure = re.compile(rb'(?s).*[^%s "]"(?!")' % self._edges).match(data, 0, data.rfind(b'"', 0, end) + 1)
+            sure = self.pattern(rb"(?s).*[^E Q]Q(?!Q)").match(data, 0, data.rfind(self.quote, 0, end) + 1)
             fields = self._quoted.finditer(data, sure.end() if sure else 0, end)
             if (unclosed := next((field for field in fields if not field[3]), None)) is None:
                 break
@@ -56,7 +60,7 @@ class Dialect:
 
     def trimmed(self, record: bytes) -> bytes:
         """A masked record without the empty fields at its end, so nothing if it is blank."""
-        return record.rstrip(self.separators + b' \t"\r\n') if record.strip(self.separators + b' \t"\r\n') else b""
+        return record.rstrip(self.separators + self.quote + b" \t\r\n")
 
 
 def line_ends(data: bytes) -> np.ndarray:

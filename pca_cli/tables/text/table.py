@@ -1,7 +1,9 @@
 """CSV and its relatives as a table."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 from typing import Self
@@ -9,50 +11,89 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from pca_cli.core.errors import PcaError, quoted
+from pca_cli.core.errors import PcaError, counted, listed, quoted
+from pca_cli.core.merging import total
 from pca_cli.core.moments import column_sums
+from pca_cli.tables import arrays
 from pca_cli.tables.source import Source
 from pca_cli.tables.stream import Stream
-from pca_cli.tables.table import HEAD_BYTES, HEAD_ROWS, Block, Context, Mapper, Profile, Roles, Table, Task, bad_cell
+from pca_cli.tables.table import HEAD_BYTES, HEAD_ROWS, Block, Context, Mapper, Profile, Review, Roles, Table, Task
 from pca_cli.tables.text import chunks, kinds, numbers
 from pca_cli.tables.text.cells import Cells
 from pca_cli.tables.text.chunks import Chunk
 from pca_cli.tables.text.header import TOP_CELLS
 from pca_cli.tables.text.layout import find_layout
+from pca_cli.tables.text.marks import Marks
 from pca_cli.tables.text.numbers import Notation
-from pca_cli.tables.text.parsing import STACKED, parse, parse_bare
+from pca_cli.tables.text.parsing import MisfitError, parse, parse_bare
 from pca_cli.tables.text.ranges import ranges
-from pca_cli.tables.text.totals import TOTAL, Ledger
+from pca_cli.tables.text.totals import FOOT, TOTAL, Ledger, is_plainly_a_total, labels
+from pca_cli.tables.typed import columns
 
 LARGEST_CHUNK, HEAD_PIECE = 4 << 20, 1 << 18
 
 
 class TextTable(Table):
     stop: int | None = None  # for a part of a plain file
+    stated: Mapping[int, str] = {}  # kinds that a format has declared
 
     def __init__(self, source: Source, context: Context) -> None:
-        self.source, self.context, self.name, self.size = source, context, source.name, source.size
+        self.source, self.context, self.reading = source, context, source.reading
+        self.name, self.size, self.repeatable = source.name, source.size, source.pipe is None
         with source.open() as stream:
-            self.layout = layout = find_layout(stream, source.name, source.reading, context)
-        self.columns, self.headerless, self.repeatable = layout.columns, layout.headerless, source.pipe is None
-        self.location, self._first_line = source.location if self.repeatable else None, layout.line
-        self.at_least = min(int(source.size / layout.row_bytes / 2), source.reading.rows or source.size)
-        self.notation = Notation(source.reading.decimal or self._decimal_mark(), source.reading.na)
-        self.na, self.remarks = source.reading.na, layout.remarks + ["decimal comma"] * (self.notation.decimal == ",")
+            self.layout = layout = find_layout(stream, source.name, self.reading, context)
+        self.columns, self.headerless, self._first_line = layout.columns, layout.headerless, layout.line
+        self._first_byte = layout.start
+        self.location = source.location if self.repeatable and source.copy is None else None
+        self.at_least = min(int(source.size / layout.row_bytes / 2), self.reading.rows or source.size)
+        self.notation = Notation(
+            self.reading.decimal or self._decimal_mark(), self.reading.na, self.reading.parse_numbers
+        )
+        self.remarks = layout.remarks + ["decimal comma"] * (self.notation.decimal == ",")
 
     def profile(self) -> Profile:
-        return Profile(kinds.column_kinds(map(self._head_cells, self._head()), len(self.columns), self.notation))
+        found = kinds.column_kinds(map(self._head_cells, self._head()), len(self.columns), self.notation)
+        found = [self.stated.get(j, kind) for j, kind in enumerate(found)]
+        lists = [j for j, kind in enumerate(found) if kind == "vector"]
+        return columns.with_lengths(found, dict(zip(lists, self.head(lists), strict=True)), self.notation)
+
+    def head(self, chosen: Sequence[int]) -> list[pa.Array]:
+        pieces, rows = [], 0
+        for cells in map(self._head_cells, self._head() if chosen else ()):
+            pieces.append(list(map(cells.column, chosen)))
+            if (rows := rows + len(cells)) > 100:
+                break
+        return [pa.concat_arrays([arrays.strings([]), *(piece[i] for piece in pieces)]) for i in range(len(chosen))]
+
+    def numbers(self, cells: pa.Array) -> np.ndarray:
+        return numbers.read(cells, self.notation)
+
+    def holds_vectors(self, column: int) -> bool:
+        return True  # any cell may
+
+    def review(self, ledger: tuple[Ledger | None, Marks | None, Counter[str]], rows: int) -> Review:
+        book, marks, dropped = ledger
+        if book is not None and (found := next(book.totals(), None)) is not None:
+            above = f"leave it and all below out with --rows {found.count}, " * (found.count >= book.count - FOOT)
+            hint = f"Use --totals drop, {above}or if it is data, use --totals keep"
+            if self.reading.totals is not None or (book.count > 2000 and not is_plainly_a_total(found.label)):
+                hint = f"Delete it, {above}or keep it with --rows {book.count + dropped.total()}"
+            raise PcaError(f"{self.place(found.place)} looks like a totals row, not data.", hint)
+        notes, cautions = Review() if marks is None else marks.review(self.name)
+        left_out = f"left out {counted(dropped.total(), 'totals row')} of {self.name}: {listed(list(dropped))}"
+        return Review([*notes, *[left_out] * bool(dropped)], cautions)
 
     def type_of(self, column: int) -> pa.DataType:
         return pa.string()
 
     def place(self, number: int) -> str:
-        return f"{self.name}, line {self._first_line + number}"
+        return self._line(self._first_line + number)
 
     def tasks(self, roles: Roles) -> Iterator[Task | None]:
         rows = self.context.block_cells / len(self.columns)
         others, shown = np.delete(np.arange(len(self.columns)), roles.measured), roles.measured[:TOP_CELLS].tolist()
-        bare = bool(shown) and all(
+        bare = not (self.notation.marks or roles.lengths or np.isin(roles.carried, roles.measured).any())
+        bare &= bool(shown) and all(
             self.notation.is_bare(r[j]) for r in self.layout.sample[:5] for j in shown if j < len(r)
         )
         with self.source.open(self.layout.start, self.stop) as stream:
@@ -61,7 +102,7 @@ class TextTable(Table):
                 yield None if chunk is None else Task(cells, partial(self._block, chunk, roles, others, bare))
 
     def split(self, size: int, mapper: Mapper) -> list[Self]:
-        if not self.source.is_plain_file or self.source.reading.rows is not None:
+        if not (self.location and self.source.is_plain_file) or self.reading.rows is not None:
             return [self]
         parts = []
         for layout, stop in ranges(self.source, self.layout, size, mapper):
@@ -69,8 +110,11 @@ class TextTable(Table):
             parts[-1].layout, parts[-1].stop = layout, stop
         return parts
 
+    def _line(self, line: int) -> str:
+        return f"{self.name}, line {line}"
+
     def _chunks(self, stream: Stream, size: int) -> Iterator[Chunk | None]:
-        layout, limit = self.layout, self.source.reading.rows
+        layout, limit = self.layout, self.reading.rows
         found = chunks.cut(stream, self.name, layout.dialect, layout.line, size, self.context.live)
         return found if limit is None else chunks.first_rows(found, layout.dialect, limit)
 
@@ -89,7 +133,7 @@ class TextTable(Table):
                     return
 
     def _head_cells(self, chunk: Chunk) -> Cells:
-        chunks.check_text(chunk.data, self.name, chunk.line)
+        chunks.check_text(chunk.data, self.name, chunk.line, self.reading)
         return self._cells(chunk)[0]
 
     def _decimal_mark(self) -> str | None:
@@ -97,9 +141,9 @@ class TextTable(Table):
             return mark
         head, commas = self._head(), self.layout.dialect.delimiter == ","
         if commas:  # only in quotes can a comma be part of a number
-            head = takewhile(lambda chunk: b'"' in chunk.data, head)
+            head = takewhile(lambda chunk: self.layout.dialect.has_quotes(chunk.data), head)
         head = (chunk for chunk in head if b"," in chunk.data or b"." in chunk.data)
-        marked = kinds.marked_cells(map(self._head_cells, head), Notation(None, self.source.reading.na))
+        marked = kinds.marked_cells(map(self._head_cells, head), Notation(None, self.reading.na))
         if (mark := numbers.decimal_mark(marked.values())) or commas:
             return mark
         for column, cells in marked.items():
@@ -112,47 +156,90 @@ class TextTable(Table):
 
     def _cells(self, chunk: Chunk) -> tuple[Cells, np.ndarray]:
         """The cells, and each row's place: how many lines it lies below the first."""
-        cells, lines = parse(chunk, self.layout, self.context.keep_empty_rows, lambda line: f"{self.name}, line {line}")
+        try:
+            cells, lines = parse(chunk, self.layout, self.context.keep_empty_rows, self._line)
+        except MisfitError as error:
+            raise PcaError(error.message, self._rows_above(error.line, "Mend the row")) from None
         return cells, lines - self._first_line
 
     def _block(self, chunk: Chunk, roles: Roles, others: np.ndarray, bare: bool) -> Block:
         """`others` are the columns that are not measured. If the first rows were `bare`, these likely are too."""
-        chunks.check_text(chunk.data, self.name, chunk.line)
+        chunks.check_text(chunk.data, self.name, chunk.line, self.reading)
         if bare and (found := parse_bare(chunk, self.layout, roles.measured, self.notation)):
-            (values, rest), places = found, np.arange(chunk.lines) + (chunk.line - self._first_line)
+            (values, rest), places, marks = found, np.arange(chunk.lines) + (chunk.line - self._first_line), None
+            carried = list(map(rest.column, np.searchsorted(others, roles.carried).tolist()))
         else:
             cells, places = self._cells(chunk)
-            values, rest = cells.columns(roles.measured).numbers(self.notation), cells.columns(others)
-            if not np.isfinite(column_sums(values)).all() and (bad := np.isinf(values)).any():
-                row, column = divmod(int(bad.argmax()), bad.shape[1])
-                raise self._bad_cell(cells, row, roles.measured[column], self.place(places[row]), values[row])
-        ledger = None
-        if len(values) and self.source.reading.rows is None:
-            ledger = Ledger.of(values, places, partial(_labels, rest, range(np.searchsorted(others, 4))))
-        return Block(values, list(map(rest.column, np.searchsorted(others, roles.carried).tolist())), places, ledger)
+            values, marks = self._measurements(cells, roles, places)
+            rest, carried = cells.columns(others), list(map(cells.column, roles.carried))
+        block, dropped = Block(values, carried, places), Counter[str]()
+        if not len(values) or self.reading.totals == "keep" or (self.reading.rows and self.reading.totals is None):
+            return replace(block, ledger=(None, marks, dropped))
+        labelled = labels(rest)
+        ledger: Ledger | None = Ledger.of(values, places, rest, labelled)
+        if ledger is not None and self.reading.totals == "drop":
+            totals = {row: label for row, label in labelled.items() if is_plainly_a_total(label)}
+            totals |= {row.count: row.label for row in ledger.totals() if row.label or chunk.line == self._first_line}
+            kept = np.delete(np.arange(len(values)), list(totals))
+            block, dropped, rest = block.take(kept), Counter(totals.values()), rest.rows(kept)
+            ledger = Ledger.of(block.values, block.places, rest, labels(rest)) if len(kept) else None
+        return replace(block, ledger=(ledger, marks, dropped))
 
-    def _bad_cell(self, cells: Cells, row: int, column: int, place: str, values: np.ndarray) -> PcaError:
+    def _measurements(self, cells: Cells, roles: Roles, places: np.ndarray) -> tuple[np.ndarray, Marks | None]:
+        plain = [j for j in roles.measured.tolist() if j not in roles.lengths]
+        values, marks = cells.columns(plain).numbers(self.notation), None
+        for i in np.flatnonzero(~np.isfinite(column_sums(values))).tolist() if self.context.booleans else ():
+            values[:, i] = columns.truth_values(cells.column(plain[i]), values[:, i])
+        if not np.isfinite(column_sums(values)).all() and (bad := np.isinf(values)).any():
+            row, at = divmod(int(bad.argmax()), bad.shape[1])
+            raise self._bad_cell(cells, row, plain[at], int(places[row]), values[row], bad[:, at].mean())
+        if self.notation.marks:
+            marks = total(
+                Marks.of(self.columns[j], cells.column(j), values[:, i], self.notation) for i, j in enumerate(plain)
+            )
+        if not roles.lengths:
+            return values, marks
+        parts = dict(zip(plain, values.T[:, :, None], strict=True))
+        for j, length in roles.lengths.items():
+            parts[j] = columns.measurements(
+                cells.column(j), self.columns[j], length, self.notation, lambda i: self.place(places[i])
+            )
+        return np.hstack([parts[j] for j in sorted(parts)]), marks
+
+    def _bad_cell(self, cells: Cells, row: int, column: int, at: int, values: np.ndarray, share: float) -> PcaError:
+        """The row has these `values`, and this `share` of the column's cells are bad."""
         name, (text,), hint, mark = self.columns[column], cells.glimpse([row], [column]), "", self.notation.decimal
-        if self.notation.kind(text) == "n" and ("." if mark == "," else ",") in text:
+        first, place, line = (
+            cells.glimpse([row], range(min(len(self.columns), 4))),
+            self.place(at),
+            self._first_line + at,
+        )
+        if self.notation.kind(text) == "n" and ("." if mark == "," else ",") in text and text[0] != "[":
             problem = f"does not fit the decimal {'comma' if mark == ',' else 'point'} of this file"
             return PcaError(
                 f"{place}, column {quoted(name)}: {quoted(text)} {problem if mark else 'has two readings'}.",
-                "Name the decimal mark with --decimal . or --decimal , or correct the cell.",
+                "Correct the cell"
+                + ", or name the decimal mark with --decimal . or --decimal ," * (not self.reading.decimal),
             )
-        if text == name:
-            hint = f"This row repeats the header. {STACKED}"
-        elif any(map(TOTAL.fullmatch, cells.glimpse([row], range(min(len(self.columns), 4))))):
-            hint = "If this is a totals row, read only the rows above with --rows N."
-        elif np.isinf(values).sum() > 1 and not np.isfinite(values).any():
-            hint = "The row has no numbers: is it units or a second header? Delete it, or use --skip N or --rows N."
-        return bad_cell(place, name, text, hint)
+        if first == [*self.columns[:4]]:
+            hint = self._rows_above(line, "This row repeats the header. Give stacked tables as separate files")
+        elif any(map(TOTAL.fullmatch, first)):
+            hint = self._rows_above(line, "This looks like a totals row. Delete it")
+        elif np.isinf(values).sum() > 1 and not np.isfinite(values).any() and not at and not self.headerless:
+            hint = f"If this row is a second header, use --header-rows {self.layout.header_rows + 1}; else correct it."
+        return columns.not_a_number(place, name, text, share if len(cells) > 2 else 0, self.notation, hint)
+
+    def _rows_above(self, line: int, remedy: str) -> str:
+        """Advice for a line where a footer or a second table may begin."""
+        rows: int | str = "N"
+        if self.repeatable:
+            with self.source.open(self._first_byte) as stream:
+                rows = chunks.rows_above(stream, self.layout.dialect, line - self._first_line)
+        return (
+            f"{remedy}, or if a footer or a second table begins here, read only the rows above with --rows {rows}"
+            if rows
+            else f"{remedy}."
+        )
 
 
 open_table = TextTable
-
-
-def _labels(cells: Cells, columns: range, rows: slice) -> list[str]:
-    """The first text of each row within `columns`."""
-    chosen = range(len(cells))[rows]
-    texts = cells.glimpse(chosen, columns) if columns else []
-    return [next(filter(None, texts[i :: len(chosen)]), "") for i in range(len(chosen))]

@@ -1,5 +1,6 @@
 """Arrow's typed columns as measurements."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 
@@ -7,11 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pca_cli.core.errors import PcaError, quoted
+from pca_cli.core.errors import PcaError, quoted, to_paste
 from pca_cli.tables import arrays
-from pca_cli.tables.table import bad_cell
+from pca_cli.tables.table import Profile
 from pca_cli.tables.text import numbers
+from pca_cli.tables.text.kinds import BOOLEAN
 from pca_cli.tables.text.numbers import Notation
+from pca_cli.tables.text.vectors import as_lists
 
 Place = Callable[[int], str]  # names a row of a batch
 
@@ -50,13 +53,34 @@ _TESTS: dict[str, Callable[[pa.DataType], bool]] = {
 }
 
 
-def vector_length(column: pa.Array) -> int | None:
-    """The length of the lists, if they have one. A few of another length are faults, to be named when read."""
-    lengths = Counter(pc.list_value_length(column).drop_null().to_pylist())
-    for length, count in lengths.most_common(1):
-        if count == lengths.total() or (length > 1 and count >= 0.75 * lengths.total()):
-            return length or None
-    return None
+def with_lengths(kinds: list[str], heads: dict[int, pa.Array], notation: Notation) -> Profile:
+    """Given the `heads` of the columns of lists. A few of another length are faults, to be named when read."""
+    lengths = {}
+    for j, head in heads.items():
+        counts = Counter(pc.list_value_length(_lists(head, notation)).drop_null().to_pylist())
+        for length, count in counts.most_common(1):
+            if length and (count == counts.total() or (length > 1 and count >= 0.75 * counts.total())):
+                lengths[j] = length
+        kinds[j] = "vector" if j in lengths else "uneven lists"
+    return Profile(kinds, lengths)
+
+
+def truth_values(texts: pa.Array, values: np.ndarray) -> np.ndarray:
+    """1 and 0 for a column of true and false; else the `values` that it has been read as."""
+    if not (arrays.matches(texts, BOOLEAN) | np.isnan(values)).all():
+        return values
+    return np.where(np.isnan(values), np.nan, arrays.matches(texts, "(?i)true"))
+
+
+def not_a_number(place: str, name: str, text: str, share: float, notation: Notation, hint: str = "") -> PcaError:
+    """`share` of the column's cells are not."""
+    if len(numbers.marks_of(arrays.strings([text]), notation)[0]) and not notation.marks:
+        hint = "It has a mark or a unit. To read the number alone, use --parse-numbers"
+    elif share > 0.5 and not hint:
+        remedy = "--include" if re.match(BOOLEAN, text) else "-x"
+        hint = f"This column is text. {'To carry' if remedy == '-x' else 'To measure'} it, use {to_paste(remedy, name)}"
+    hint = hint or f"Correct the cell, or count it as missing with {to_paste('--na', text[:200])}"
+    return PcaError(f"{place}, column {quoted(name)}: {quoted(text)} is not a number.", hint)
 
 
 def floats(column: pa.Array, notation: Notation) -> np.ndarray | None:
@@ -74,15 +98,21 @@ def floats(column: pa.Array, notation: Notation) -> np.ndarray | None:
 def measurements(column: pa.Array, name: str, length: int | None, notation: Notation, place: Place) -> np.ndarray:
     """(n, 1), or (n, length) for a column of vectors."""
     if length is not None:
-        return _vectors(column, name, length, notation, place)
+        return _vectors(_lists(column, notation), name, length, notation, place)
     if (values := floats(column, notation)) is None:
         problem = (
             "its lists differ in length" if is_vector(column.type) else f"its type, {column.type}, is not a number"
         )
         raise PcaError(f"{place(0)}, column {quoted(name)}: {problem}.")
+    if np.isinf(values).any() and not is_number(column.type):
+        values = truth_values(arrays.as_text(column), values)
     if (bad := np.isinf(values)).any():
-        raise bad_cell(place(int(bad.argmax())), name, str(column[int(bad.argmax())].as_py()))
+        raise not_a_number(place(row := int(bad.argmax())), name, str(column[row].as_py()), bad.mean(), notation)
     return values[:, None]
+
+
+def _lists(column: pa.Array, notation: Notation) -> pa.Array:
+    return as_lists(arrays.as_text(column), notation.missing) if is_string(column.type) else column
 
 
 def _vectors(column: pa.Array, name: str, length: int, notation: Notation, place: Place) -> np.ndarray:
@@ -91,8 +121,14 @@ def _vectors(column: pa.Array, name: str, length: int, notation: Notation, place
     if (odd := present & (found != length)).any():
         row = int(odd.argmax())
         raise PcaError(f"{place(row)}, column {quoted(name)}: a list of {found[row]} numbers, not {length}.")
-    items = floats(column.flatten(), notation)
+    items = floats(cells := column.flatten(), Notation(".", notation.na))
     assert items is not None  # by the column's type
+    if is_string(cells.type) and (bad := np.isinf(items)).any():
+        text, row = cells[int(bad.argmax())].as_py(), np.flatnonzero(present)[bad.argmax() // length]
+        hint = (
+            "NumPy left out the middle when it printed this vector. Save it again." if text == "..." else "Correct it."
+        )
+        raise not_a_number(place(row), name, text, 0, notation, hint)
     if present.all():
         return items.reshape(-1, length)
     rows = np.full((len(column), length), np.nan, items.dtype)

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
+from pca_cli.core.merging import total
 from pca_cli.tables import arrays
 from pca_cli.tables.reading import Reading
 from pca_cli.tables.table import (
@@ -15,6 +16,7 @@ from pca_cli.tables.table import (
     Block,
     Context,
     Profile,
+    Review,
     Roles,
     Table,
     Task,
@@ -23,6 +25,7 @@ from pca_cli.tables.table import (
 )
 from pca_cli.tables.text.cells import Cells
 from pca_cli.tables.text.kinds import column_kinds
+from pca_cli.tables.text.marks import Marks
 from pca_cli.tables.text.numbers import Notation
 from pca_cli.tables.typed import columns
 
@@ -42,8 +45,10 @@ class TypedTable(Table):
         check_width(name, len(schema))
         self.name, self.types, self.reading, self.context = name, schema.types, reading, context
         self.columns, self.remarks = distinct(schema.names)
-        self.na = reading.na
-        self.notation, self.at_least = Notation(reading.decimal, reading.na), min(rows, reading.rows or rows)
+        self.notation, self.at_least = (
+            Notation(reading.decimal, reading.na, reading.parse_numbers),
+            min(rows, reading.rows or rows),
+        )
 
     def batches(self, chosen: Sequence[int], rows: int) -> Iterator[pa.RecordBatch]:
         """These rising columns, in batches of at most so many rows."""
@@ -57,22 +62,34 @@ class TypedTable(Table):
         return self.types[column]
 
     def profile(self) -> Profile:
-        declared, lengths = self.declared(), {}
+        declared, lists = self.declared(), {}
         kinds = [declared.get(j) or columns.kind_of(kind) for j, kind in enumerate(self.types)]
         open_kinds = ("integers", "numbers", "vector", *["text"] * self.loose)
         unsure = [j for j, kind in enumerate(kinds) if kind in open_kinds and j not in declared]
-        if not (head := self._head(unsure or [0], HEAD_ROWS if unsure else 1)):
+        if not ((head := self._head(unsure, HEAD_ROWS) if unsure else []) or (self.at_least and not unsure)):
             return Profile([])
-        for j, column in zip(unsure, pa.concat_batches(head).columns, strict=False):
-            if kinds[j] == "vector":
-                if length := columns.vector_length(column):
-                    lengths[j] = length
-                kinds[j] = "vector" if length else "uneven lists"
-            elif kinds[j] == "text":
+        for j, column in zip(unsure, pa.concat_batches(head).columns if unsure else (), strict=True):
+            if kinds[j] == "text":
                 kinds[j] = self._kind_of_text(column) if columns.is_string(column.type) else "text"
-            elif np.isnan(columns.floats(column, self.notation)).all():  # type: ignore[arg-type]
+            elif kinds[j] != "vector" and np.isnan(self.numbers(column)).all():
                 kinds[j] = "empty"
-        return Profile(kinds, lengths)
+            if kinds[j] == "vector":
+                lists[j] = column
+        return columns.with_lengths(kinds, lists, self.notation)
+
+    def head(self, chosen: Sequence[int]) -> list[pa.Array]:
+        batches = self._head(list(chosen), 500) if chosen else []
+        return pa.concat_batches(batches).columns if batches else [pa.nulls(0)] * len(chosen)
+
+    def numbers(self, cells: pa.Array) -> np.ndarray:
+        values = None if pa.types.is_boolean(cells.type) else columns.floats(cells, self.notation)
+        return np.full(len(cells), np.inf) if values is None else values
+
+    def holds_vectors(self, column: int) -> bool:
+        return columns.is_vector(self.types[column]) or columns.is_string(self.types[column])
+
+    def review(self, ledger: Marks, rows: int) -> Review:
+        return ledger.review(self.name)
 
     def tasks(self, roles: Roles) -> Iterator[Task | None]:
         measured = roles.measured.tolist()
@@ -129,4 +146,10 @@ class TypedTable(Table):
         if len(parts) > 1:
             owners = np.concatenate([np.repeat(group, roles.lengths.get(group[0], 1)) for group in alike])
             values = values if (np.diff(owners) >= 0).all() else values.T[np.argsort(owners, kind="stable")].T
-        return Block(values, [batch[at[j]] for j in roles.carried], np.arange(first, first + len(batch)))
+        texts = ((group[0], part) for group, part in zip(alike, parts, strict=True) if self.notation.marks)
+        marks = total(
+            Marks.of(self.columns[j], arrays.as_text(batch[at[j]]), part[:, 0], self.notation)
+            for j, part in texts
+            if columns.is_string(self.types[j]) and j not in roles.lengths
+        )
+        return Block(values, [batch[at[j]] for j in roles.carried], np.arange(first, first + len(batch)), marks)

@@ -43,6 +43,7 @@ class BaseEncoder:
     format: str
     precision: int | None = None
     compression: str = ""
+    matrix_only = False  # the format has room for nothing else
 
     def encode(self, result: Result) -> Any:
         return result.batch(self.schema)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import IO
 
 import numpy as np
@@ -20,17 +21,28 @@ class Encoder(BaseEncoder):
         return "\t" if self.format == "tsv" else ","
 
     def encode(self, result: Result) -> bytes | memoryview:
-        rows, width = result.matrix.shape
+        if pa.types.is_list(self.schema.types[len(result.before)]):
+            return self._lines(list(map(self._cells, self.columns(result))))
+        result, width = self._rounded(result), result.matrix.shape[1]
         valid = None if result.valid is None else np.repeat(result.valid, width)
-        numbers = self._numbers(result.matrix.reshape(-1), valid)
+        numbers = as_text(arrays.from_numpy(result.matrix.reshape(-1), valid))
         middle = pc.binary_join(arrays.lists(numbers, width), arrays.string(self.delimiter))
-        after = [self._computed(column) for column in result.after]
-        return self._lines([*map(self._cells, result.before), middle, *after]) if rows else b""
+        return self._lines([*map(self._cells, result.before), middle, *map(self._cells, result.after)])
+
+    def columns(self, result: Result) -> list[pa.Array]:
+        return self._rounded(result).batch(self.schema).columns
+
+    def header(self) -> bytes | memoryview:
+        names = arrays.lists(self._cells(arrays.strings(self.schema.names)), len(self.schema))
+        return self._lines([pc.binary_join(names, arrays.string(self.delimiter))])
+
+    def packed(self, lines: pa.Array) -> bytes | memoryview:
+        data = arrays.as_lines(lines)
+        return compressed(data, self.compression) if self.compression else data
 
     @contextmanager
     def writer(self, file: IO[bytes]) -> Iterator[Callable[[bytes | memoryview], None]]:
-        names = arrays.lists(self._cells(arrays.strings(self.schema.names)), len(self.schema))
-        waiting = [self._lines([pc.binary_join(names, arrays.string(self.delimiter))])]
+        waiting = [self.header()]
 
         def write(piece: bytes | memoryview) -> None:
             file.writelines([*waiting, piece])  # the header waits for the first rows, so an early error writes nothing
@@ -40,15 +52,18 @@ class Encoder(BaseEncoder):
         yield write
         write(b"")
 
-    def _numbers(self, values: np.ndarray, valid: np.ndarray | None) -> pa.Array:
-        if self.precision is not None and values.dtype.kind == "f":
-            values = significant(values, self.precision)
-        return as_text(arrays.from_numpy(values, valid))
-
-    def _computed(self, column: pa.Array) -> pa.Array:
-        if column.type != pa.float64():
-            return self._cells(column)
-        return self._numbers(arrays.to_numpy(column, np.float64), arrays.to_numpy(column.is_valid(), bool))
+    def _rounded(self, result: Result) -> Result:
+        if (digits := self.precision) is None or result.matrix.dtype.kind != "f":
+            return result
+        after = [
+            arrays.from_numpy(significant(arrays.floats(c, np.float64), digits), result.valid)
+            if c.type == pa.float64()
+            else c
+            for c in result.after
+        ]
+        return replace(
+            result, matrix=significant(result.matrix.ravel(), digits).reshape(result.matrix.shape), after=after
+        )
 
     def _cells(self, column: pa.Array) -> pa.Array:
         """As text, with quotes only where they are needed."""
@@ -65,8 +80,7 @@ class Encoder(BaseEncoder):
         lines = parts[0] if len(parts) == 1 else pc.binary_join_element_wise(*parts, arrays.string(self.delimiter))
         if len(self.schema) == 1:  # a blank line would not count as a row
             lines = pc.if_else(pc.equal(lines, arrays.string("")), arrays.string('""'), lines)
-        data = arrays.as_lines(lines)
-        return compressed(data, self.compression) if self.compression else data
+        return self.packed(lines)
 
 
 def significant(values: np.ndarray, digits: int) -> np.ndarray:

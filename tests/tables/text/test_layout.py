@@ -7,6 +7,7 @@ import io
 import lzma
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
@@ -57,6 +58,20 @@ SAME = {
     "commented header": "# name a b c\n" + rows(" "),
     "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
     "group names": ",size,,shape\n" + CLEAN,
+    "an index's name": "Price,a,b,c\nTicker,QQ,QQ,QQ\nDate,,,\n" + BODY,
+    "a ticker above dates": "Price,a,b,c\nTicker,QQ,QQ,QQ\n" + rows(label="2024-01-{:02}"),
+    "questions and ids": HEADER
+    + "Response ID,How far?,How old?,Why?\n"
+    + '"{""Id"":0}",' * 3
+    + '"{""Id"":1}"\n'
+    + BODY,
+    "types and roles": HEADER + "string,continuous,continuous,continuous\nmeta,,,\n" + BODY,
+    "a row of codes": HEADER + "Transform:,5,2,5\n" + BODY,
+    "codes above dates": HEADER + "factors,1,0,1\ntransform,5,2,5\n" + rows(label="{}/1/1959"),
+    "captions": HEADER
+    + "Unit:,Percent,Percent,Index\nMultiplier:,1,1,1\nCurrency:,NA,NA,NA\nTime Period,X.B,Y.B,Z.B\n"
+    + rows(label="2024-01-{:02}"),
+    "a markdown table": "| name | a | b | c |\n|---|---:|---:|---:|\n" + rows(" | ", label="| r{}", end=" |\n"),
     "units row": HEADER + ",kg,(m),%\n" + BODY,
     "units row of dashes": HEADER + ",-,-,-\n" + BODY,
     "r header": "a,b,c\n" + BODY,
@@ -98,6 +113,12 @@ REFUSED = {
     "latin-1": (CLEAN.replace("r9", "é").encode("latin-1"), "line 11 is not UTF-8", "--encoding"),
     "utf-16": (CLEAN.encode("utf-16"), "--encoding"),
     "workbook": (b"PK\x03\x04" + bytes(50), "workbook"),
+    "a pdf": (b"%PDF-1.7\n" + bytes(range(256)), "a PDF"),
+    "other binary": (bytes(range(7, 256)) + bytes(range(256)), "binary file"),
+    "a markdown fence": (f"```csv\n{CLEAN}```\n", "Markdown fence", "--rows 30"),
+    "rows within quotes": (CLEAN.replace("r9,", '"r9,').replace("r20,", 'r20",'), "line 11", "--quote none"),
+    "ditto marks": (CLEAN.replace("r9,", '",').replace("r10,", '",'), "line 11", "--quote none"),
+    "a day without figures": (HEADER + "2023-12-25,ND,ND,ND\n" + rows(label="2024-01-{:02}"), "line 2", '"ND"'),
     "totals": (CLEAN + f"Total,{SUMS}\n", "line 32 looks like a totals row", "--rows 30"),
     "unlabelled totals": (CLEAN + f",{SUMS}\n", "totals row"),
     "totals on top": (HEADER + f"World,{SUMS}\n" + BODY, "line 2 looks like a totals row"),
@@ -231,3 +252,79 @@ def test_a_first_row_with_only_its_label_is_no_title(pca):
 def test_one_column_with_decimal_commas(pca):
     write("a.csv", "x\n1,5\n2,25\n3,75\n")
     assert pca.json("explain a.csv --decimal ,")["total_variance"] == pytest.approx(np.var([1.5, 2.25, 3.75], ddof=1))
+
+
+@pytest.mark.parametrize(
+    "text, flag",
+    [
+        (CLEAN + f"Total,{SUMS}\n", "--totals"),
+        (CLEAN + f"Total,{SUMS}\n", "--rows"),
+        (CLEAN + f",{SUMS}\n", "--totals"),
+        (HEADER + f"World,{SUMS}\n" + BODY, "--totals"),
+        (CLEAN.replace("r3,", "\n,,,\nr3,") + "\nSource: the lab\n", "--rows"),
+        (CLEAN + "\n" + CLEAN, "--rows"),
+        (f"```\n{CLEAN}```\n", "--rows"),
+        (HEADER + "text,first,second,third\n" + BODY, "--header-rows"),
+        (CLEAN.replace("r9,", '"r9,'), "--quote"),
+        (CLEAN.replace("r9,", '"r9,').replace("r20,", 'r20",'), "--quote"),
+        (CLEAN + "r30,no $HOME,1,2\n", "--na"),
+        (CLEAN + "r30,-inf,1,2\n", "--na"),
+        (CLEAN.replace("r9", "é").encode("cp1252"), "--encoding"),
+        (CLEAN.replace("\nr9", " b\nr9"), "--parse-numbers"),
+    ],
+    ids=range(14),
+)
+def test_the_advice_works_when_pasted(pca, text, flag):
+    assert_clean(pca.advised(f"explain {write('a.csv', text)}", flag))
+
+
+def test_advice_is_never_the_flag_just_given_nor_na_for_a_column_of_text(pca):
+    path = write("a.csv", CLEAN)
+    assert_clean(pca.advised(f"explain {path} -c 1:4", "-x"))
+    assert (
+        "--encoding utf-16" not in pca.fails(f"explain {write('b.csv', CLEAN.encode() + b'x')} --encoding utf-16").err
+    )
+    assert "--decimal" not in pca.fails(f"explain {write('c.csv', REFUSED['a comma among points'][0])} --decimal .").err
+
+
+@pytest.mark.parametrize("index", [None, "day"])
+@pytest.mark.parametrize(
+    "lower, expected",
+    [
+        ("xyxy", ["a x", "a y", "b x", "b y"]),
+        ("wxyz", list("wxyz")),
+        ([2001, 2002] * 2, ["a 2001", "a 2002", "b 2001", "b 2002"]),
+    ],
+)
+def test_a_header_of_two_levels(pca, lower, expected, index):
+    values = np.random.default_rng(0).normal(size=(12, 4))
+    table = pd.DataFrame(values, [f"d{i}" for i in range(12)], pd.MultiIndex.from_arrays([list("aabb"), list(lower)]))
+    table.rename_axis(index).to_csv("a.csv")
+    report = pca.json("explain a.csv")
+    assert (report["rows"], report["rows_skipped"], report["columns"]) == (12, 0, expected)
+    assert_allclose(ratios(report), svd(values).ratios)
+
+
+def test_merged_cells_above_repeated_names(pca):
+    path = write("a.csv", ",left,,right\nname,x,y,x\n" + BODY)
+    assert pca.json(f"explain {path}")["columns"] == ["left x", "left y", "right x"]
+    assert pca.json(f"explain {path} --skip 1")["columns"] == ["x", "y", "x.1"]
+
+
+def test_repeated_names_are_a_header_even_above_a_row_that_could_be_one(pca):
+    report = pca.json(f"explain {write('a.csv', 'name,t,t,t' + chr(10) + 'r99,1,2,3' + chr(10) + BODY)}")
+    assert (report["rows"], report["columns"]) == (31, ["t", "t.1", "t.2"])
+
+
+@pytest.mark.parametrize("names", ["0,6,24", "5%,50%,95%", "100,10,1", "0.5,1,2.5"])
+@pytest.mark.parametrize("label, corner", [("g{}", "gene,"), ("abc", "gene,"), ("", "")])
+def test_a_first_row_of_round_rising_numbers_is_never_silently_data(pca, names, label, corner):
+    values = np.random.default_rng(0).uniform(0, 100, (20, 3)).round(2)
+    body = "".join(f"{label.format(i)}{',' * bool(label)}{a},{b},{c}\n" for i, (a, b, c) in enumerate(values))
+    outcome = pca.run(f"explain {write('a.csv', corner + names + chr(10) + body)}")
+    assert "20 rows" in outcome.out or "--header or --no-header" in outcome.err
+
+
+def test_an_answer_that_equals_its_columns_name_is_no_header(pca):
+    text = "breakfast,tea,age\n" + "breakfast,black,39\nno,green,45\n" * 4
+    assert "header" not in pca.fails(f"explain {write('a.csv', text)} -c breakfast,age", "text").err

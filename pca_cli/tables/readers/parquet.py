@@ -1,6 +1,5 @@
 """Parquet files."""
 
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from copy import copy
@@ -13,9 +12,10 @@ import pyarrow.parquet as pq
 
 from pca_cli.core.errors import failing_as
 from pca_cli.tables import arrays
+from pca_cli.tables.readers import stripes
 from pca_cli.tables.source import Source
 from pca_cli.tables.table import Context, Mapper
-from pca_cli.tables.typed import columns, stripes
+from pca_cli.tables.typed import columns, pandas_metadata
 from pca_cli.tables.typed.table import TypedTable
 
 
@@ -29,14 +29,11 @@ class ParquetTable(TypedTable):
             reader = pq.ParquetFile(self.file)
             self.metadata, self.groups, self.int96_unit = reader.metadata, range(reader.num_row_groups), "ns"
             schema = reader.schema_arrow
-            self.stored, pandas = schema.names, (schema.metadata or {}).get(b"pandas", b"{}")
-            description = schema.serialize().to_pybytes()
-            if extended := b"pandas.period" in description or b"pandas.interval" in description:
-                _register_pandas_types()
+            self.stored, extended = schema.names, pandas_metadata.register_types(schema)
             if pa.timestamp("ns") in schema.types and self._exceeds_nanoseconds():
                 self.int96_unit = "us"
             schema = self._reader().schema_arrow if extended or self.int96_unit == "us" else schema
-        self.index, label, self.counter = _pandas_index(pandas, self.metadata.num_rows)
+        self.index, label, self.counter = pandas_metadata.index_of(schema, self.metadata.num_rows)
         schema = schema if self.counter is None else schema.append(pa.field(label, pa.int64()))
         super().__init__(source.name, schema, self.metadata.num_rows, source.reading, context)
         if self.index is None:
@@ -128,27 +125,3 @@ class ParquetTable(TypedTable):
 
 
 open_table = ParquetTable
-
-
-def _register_pandas_types() -> None:
-    """Arrow takes periods and intervals for integers and structs until pandas has converted one."""
-    import pandas as pd
-
-    pa.array(pd.period_range("2000", periods=1, freq="D"))
-
-
-def _pandas_index(metadata: bytes, rows: int) -> tuple[list[str] | None, str, range | None]:
-    """The columns that hold the index, or None if the metadata is damaged; the name and labels of any range.
-
-    pandas stores evenly spaced labels, such as ids from 1, as a range. Its default 0, 1, 2 says nothing.
-    """
-    try:
-        levels = list(json.loads(metadata).get("index_columns", []))
-        for level in (level for level in levels if isinstance(level, dict)):
-            name, labels = level["name"], range(level["start"], level["stop"], level["step"])
-            if len(labels) == rows and (name is not None or labels != range(rows)):
-                np.array([labels.start, labels.stop], np.int64)
-                return [], "index" if name is None else str(name), labels
-    except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError):
-        return None, "", None
-    return levels, "", None
