@@ -8,6 +8,7 @@ import json
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -40,10 +41,13 @@ def floats(array: pa.Array, dtype: type) -> np.ndarray:
 
 def strings(texts: Sequence[str]) -> pa.Array:
     encoded = [text.encode(errors="replace") for text in texts]
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
-    return pa.Array.from_buffers(
-        pa.string(), len(texts), [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
-    )
+    return from_layout(np.cumsum([0, *map(len, encoded)]), b"".join(encoded))
+
+
+def from_layout(offsets: np.ndarray, data: Any, valid: np.ndarray | None = None) -> pa.Array:
+    """The strings between these offsets into `data`."""
+    buffers = [bitmap(valid), pa.py_buffer(offsets.astype(np.int32, copy=False)), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)
 
 
 def string(text: str) -> pa.Scalar:
@@ -75,7 +79,7 @@ def swapped(texts: pa.Array, one: str, other: str) -> pa.Array:
     offsets, codes = layout(texts)
     codes = codes[offsets[0] : offsets[-1]]
     codes = codes ^ ((codes == ord(one)) | (codes == ord(other))).view(np.uint8) * np.uint8(ord(one) ^ ord(other))
-    return pa.Array.from_buffers(pa.string(), len(texts), [None, *map(pa.py_buffer, (offsets - offsets[0], codes))])
+    return from_layout(offsets - offsets[0], codes)
 
 
 def as_lines(texts: pa.Array) -> memoryview:

@@ -26,6 +26,10 @@ class Stream:
         self._ahead, self._used = b"".join(filter(None, pieces)), 0
         return self._ahead[:size]
 
+    def to_line_end(self, size: int) -> int:
+        """A size of about so much that ends a line, if that can be told for nothing."""
+        return size
+
     def skip(self, size: int) -> None:
         """Pass over bytes that have been peeked at."""
         self._used += size
@@ -59,6 +63,10 @@ class FileStream(Stream):
     def peek(self, size: int, hurry: bool = False) -> bytes:
         self._file.seek(self._used)
         return self._file.read(max(0, min(size, self._stop - self._used)))
+
+    def to_line_end(self, size: int) -> int:
+        self._file.seek(self._used + size)
+        return size + self._file.read(size // 16).find(b"\n") + 1
 
     def read(self, size: int) -> bytes:
         self.skip(len(data := self.peek(size)))

@@ -95,6 +95,6 @@ def _carried_over(old: Model, new: Model) -> np.ndarray | None:
 
 def _evenly(distances: np.ndarray, count: int) -> np.ndarray:
     """So many of them, at even steps from the nearest to the farthest, which also hides the order of the rows."""
-    typical = np.maximum(np.quantile(distances, 0.9, axis=1, keepdims=True), 1 / BEYOND)
+    typical = np.maximum(np.sort(distances)[:, [9 * distances.shape[1] // 10]], 1 / BEYOND)
     order = np.argsort((distances / typical).max(axis=0), kind="stable")
     return distances[:, order[((np.arange(count) + 0.5) * len(order) / max(count, 1)).astype(int)]]

@@ -51,7 +51,7 @@ def _is_even(values: np.ndarray, places: np.ndarray) -> bool:
 
 def _coded(distinct: np.ndarray, whole: np.ndarray, count: int) -> np.ndarray:
     """Ratings and counts have few values too, but then so have the columns around them."""
-    few = whole & (distinct > 1) & (distinct <= min(12 if not whole.all() else 5, count / 4))
+    few = whole & (distinct > 1) & (distinct <= min(8 if not whole.all() else 5, count / 4))
     fine = ~whole | (distinct > min(50, count / 2))
     enough = (
         fine.sum() >= few.sum() if (~whole).sum() >= whole.sum() else (fine | few).all() and fine.sum() > 2 * few.sum()

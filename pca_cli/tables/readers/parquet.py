@@ -87,7 +87,7 @@ class ParquetTable(TypedTable):
             self.file,
             metadata=self.metadata,
             pre_buffer=False,
-            buffer_size=1 << (16 if len(self.stored) < 500 else 13),
+            buffer_size=1 << 13,
             page_checksum_verification=True,
             coerce_int96_timestamp_unit=self.int96_unit,
         )

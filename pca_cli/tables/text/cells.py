@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from pca_cli.tables import arrays
-from pca_cli.tables.text import numbers
+from pca_cli.tables.text.values import numbers
 
 
 @dataclass(frozen=True)

@@ -30,14 +30,14 @@ class Chunk:
 
 def cut(stream: Stream, name: str, dialect: Dialect, line: int, size: int, live: bool) -> Iterator[Chunk | None]:
     """Chunks of about `size` bytes. If `live`, of whatever has come, and then None."""
-    reach = size
+    reach = stream.to_line_end(size)
     while (data := stream.peek(reach, live)) or not stream.ended:
         short = len(data) < reach
         if short and stream.ended and not data.endswith(b"\n"):
             data += b"\n"
         if length := dialect.whole_length(data):
             stream.skip(length)
-            data, reach = data[:length], size
+            data, reach = data[:length], stream.to_line_end(size)
             yield (chunk := Chunk(data, line))
             line += chunk.lines
         elif short and stream.ended:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from csv import QUOTE_MINIMAL, QUOTE_NONE
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -19,11 +20,15 @@ from pca_cli.tables import arrays
 from pca_cli.tables.reading import WHITESPACE
 from pca_cli.tables.text.cells import Cells
 from pca_cli.tables.text.chunks import Chunk
-from pca_cli.tables.text.numbers import Notation
 from pca_cli.tables.text.records import CR, LF, Dialect
 
 # Arrow pays for each column of each chunk, so beyond so many it is given them as one.
 WIDE, WIDE_IF_ALL_NUMBERS = 400, 10
+
+
+class Spelling(NamedTuple):
+    decimal: str = "."
+    gaps: Sequence[str] = ()
 
 
 def by_pandas(records: Sequence[bytes], dialect: Dialect, fields: int) -> Cells:
@@ -51,26 +56,26 @@ def by_arrow(chunk: Chunk, dialect: Dialect, fields: int) -> Cells | None:
     if (plain := _plain(chunk, dialect)) is None:
         return None
     with suppress(pa.ArrowInvalid):
-        column = _as_one_column(plain, dialect, fields, pa.string(), Notation(None)) if fields > WIDE else None
+        column = _as_one_column(plain, dialect, fields, pa.string(), Spelling()) if fields > WIDE else None
         if column is not None:
             return _unspaced(Cells(column, (len(column) // fields, fields), by_row=True), dialect)
-        return _unspaced(_stacked(_read(plain.data, dialect, [pa.string()] * fields, Notation(None))), dialect)
+        return _unspaced(_stacked(_read(plain.data, dialect, [pa.string()] * fields, Spelling())), dialect)
     return None
 
 
 def numbers_by_arrow(
-    chunk: Chunk, dialect: Dialect, fields: int, measured: np.ndarray, notation: Notation
+    chunk: Chunk, dialect: Dialect, fields: int, measured: np.ndarray, spelling: Spelling
 ) -> tuple[np.ndarray, Cells] | None:
     """As `by_arrow`, but with the `measured` columns as floats apart from the rest. None unless they are bare."""
     if (plain := _plain(chunk, dialect)) is None or (fields > WIDE and len(measured) < fields):
         return None
     with suppress(pa.ArrowInvalid):
         alike = len(measured) == fields > WIDE_IF_ALL_NUMBERS
-        if alike and (column := _as_one_column(plain, dialect, fields, pa.float64(), notation)) is not None:
+        if alike and (column := _as_one_column(plain, dialect, fields, pa.float64(), spelling)) is not None:
             values = arrays.floats(column, np.float64).reshape(-1, fields)
             return values, Cells(arrays.strings([]), (len(values), 0))
-        chosen = np.isin(np.arange(fields), measured)
-        table = _read(plain.data, dialect, [pa.float64() if number else pa.string() for number in chosen], notation)
+        chosen = np.bincount(measured, minlength=fields) > 0
+        table = _read(plain.data, dialect, [pa.float64() if number else pa.string() for number in chosen], spelling)
         (batch,) = (table if chosen.all() else table.select(measured.tolist())).combine_chunks().to_batches()
         rest = _unspaced(_stacked(table.select(np.flatnonzero(~chosen).tolist())), dialect)
         return batch.to_tensor(null_to_nan=True, row_major=False).to_numpy(), rest
@@ -83,7 +88,7 @@ def _plain(chunk: Chunk, dialect: Dialect) -> Chunk | None:
     return replace(chunk, data=_squeezed(chunk.data, dialect)) if dialect.delimiter == WHITESPACE else chunk
 
 
-def _read(data: bytes | np.ndarray, dialect: Dialect, types: list[pa.DataType], notation: Notation) -> pa.Table:
+def _read(data: bytes | np.ndarray, dialect: Dialect, types: list[pa.DataType], spelling: Spelling) -> pa.Table:
     names = list(map(str, range(len(types))))
     return csv.read_csv(
         pa.py_buffer(data),
@@ -93,8 +98,8 @@ def _read(data: bytes | np.ndarray, dialect: Dialect, types: list[pa.DataType], 
         ),
         csv.ConvertOptions(
             column_types=dict(zip(names, types, strict=True)),
-            null_values=notation.spellings,
-            decimal_point=notation.decimal or ".",
+            null_values=list(spelling.gaps),
+            decimal_point=spelling.decimal,
             check_utf8=False,
         ),
     )
@@ -110,7 +115,7 @@ def _unspaced(cells: Cells, dialect: Dialect) -> Cells:
 
 
 def _as_one_column(
-    chunk: Chunk, dialect: Dialect, fields: int, kind: pa.DataType, notation: Notation
+    chunk: Chunk, dialect: Dialect, fields: int, kind: pa.DataType, spelling: Spelling
 ) -> pa.Array | None:
     """The chunk with line ends for separators. Were one of them within quotes, the cells would be too few."""
     data, separator = chunk.data, dialect.separators[0]
@@ -122,7 +127,7 @@ def _as_one_column(
         return None
     steps = marks.view(np.uint8)
     steps *= np.uint8((LF - separator) % 256)
-    (column,) = _read(np.add(codes, steps, out=steps), dialect, [kind], notation)
+    (column,) = _read(np.add(codes, steps, out=steps), dialect, [kind], spelling)
     return column.chunk(0) if len(column) == len(stops) * fields and column.num_chunks == 1 else None
 
 

@@ -11,8 +11,9 @@ from pca_cli.tables.reading import WHITESPACE
 from pca_cli.tables.text import engines
 from pca_cli.tables.text.cells import Cells
 from pca_cli.tables.text.chunks import Chunk
-from pca_cli.tables.text.layout import Layout
-from pca_cli.tables.text.numbers import Notation
+from pca_cli.tables.text.engines import Spelling
+from pca_cli.tables.text.top.layout import Layout
+from pca_cli.tables.text.values.numbers import Notation
 
 
 class MisfitError(PcaError):
@@ -68,12 +69,14 @@ def parse(chunk: Chunk, layout: Layout, keep_empty: bool, place: Callable[[int],
 
 
 def parse_bare(
-    chunk: Chunk, layout: Layout, measured: np.ndarray, notation: Notation
+    chunk: Chunk, layout: Layout, measured: np.ndarray, notation: Notation, gaps: bool
 ) -> tuple[np.ndarray, Cells] | None:
     """The measurements and the other cells in one step, if every line is a row and every number is bare."""
     if layout.header_line and layout.header_line in chunk.data:
         return None
-    found = engines.numbers_by_arrow(chunk, layout.dialect, layout.fields, measured, notation)
+    found = engines.numbers_by_arrow(
+        chunk, layout.dialect, layout.fields, measured, Spelling(notation.decimal or ".", notation.spellings * gaps)
+    )
     if found is None or len(found[0]) != chunk.lines or not _ends_empty(found[1], len(layout.columns) - len(measured)):
         return None
     values = found[0]

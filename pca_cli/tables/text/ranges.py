@@ -11,8 +11,8 @@ from functools import partial
 from pca_cli.tables.source import Source
 from pca_cli.tables.table import Mapper
 from pca_cli.tables.text.chunks import LONGEST_ROW
-from pca_cli.tables.text.layout import Layout
 from pca_cli.tables.text.records import count_lines
+from pca_cli.tables.text.top.layout import Layout
 
 
 @dataclass(frozen=True)

@@ -18,23 +18,26 @@ from pca_cli.tables import arrays
 from pca_cli.tables.source import Source
 from pca_cli.tables.stream import Stream
 from pca_cli.tables.table import HEAD_BYTES, HEAD_ROWS, Block, Context, Mapper, Profile, Review, Roles, Table, Task
-from pca_cli.tables.text import chunks, kinds, numbers
+from pca_cli.tables.text import chunks
 from pca_cli.tables.text.cells import Cells
 from pca_cli.tables.text.chunks import Chunk
-from pca_cli.tables.text.header import TOP_CELLS
-from pca_cli.tables.text.layout import find_layout
-from pca_cli.tables.text.marks import Marks
-from pca_cli.tables.text.numbers import Notation
 from pca_cli.tables.text.parsing import MisfitError, parse, parse_bare
 from pca_cli.tables.text.ranges import ranges
-from pca_cli.tables.text.totals import FOOT, TOTAL, Ledger, is_plainly_a_total, labels
+from pca_cli.tables.text.top.layout import find_layout
+from pca_cli.tables.text.top.lines import TOP_CELLS
+from pca_cli.tables.text.values import kinds, numbers
+from pca_cli.tables.text.values.marks import Marks
+from pca_cli.tables.text.values.numbers import Notation
+from pca_cli.tables.text.values.totals import FOOT, TOTAL, Ledger, is_plainly_a_total, labels
 from pca_cli.tables.typed import columns
 
 LARGEST_CHUNK, HEAD_PIECE = 4 << 20, 1 << 18
+LARGE_FILE = 400 << 20  # has chunks of twice the size, which are a little quicker
 
 
 class TextTable(Table):
     stop: int | None = None  # for a part of a plain file
+    gaps = False  # Arrow is told how they are spelled only once a chunk has failed without, as that slows it
     stated: Mapping[int, str] = {}  # kinds that a format has declared
 
     def __init__(self, source: Source, context: Context) -> None:
@@ -90,14 +93,15 @@ class TextTable(Table):
         return self._line(self._first_line + number)
 
     def tasks(self, roles: Roles) -> Iterator[Task | None]:
-        rows = self.context.block_cells / len(self.columns)
+        size = min(self.context.block_cells / len(self.columns) * self.layout.row_bytes, LARGEST_CHUNK)
+        size *= 2 if self.size > LARGE_FILE and self.context.memory > LARGE_FILE else 1
         others, shown = np.delete(np.arange(len(self.columns)), roles.measured), roles.measured[:TOP_CELLS].tolist()
-        bare = not (self.notation.marks or roles.lengths or np.isin(roles.carried, roles.measured).any())
+        bare = not (self.notation.marks or roles.lengths or set(roles.carried) & set(roles.measured.tolist()))
         bare &= bool(shown) and all(
             self.notation.is_bare(r[j]) for r in self.layout.sample[:5] for j in shown if j < len(r)
         )
         with self.source.open(self.layout.start, self.stop) as stream:
-            for chunk in self._chunks(stream, min(int(rows * self.layout.row_bytes) + 1, LARGEST_CHUNK)):
+            for chunk in self._chunks(stream, int(size) + 1):
                 cells = 0 if chunk is None else max(chunk.lines * len(self.columns), len(chunk.data) // 10)
                 yield None if chunk is None else Task(cells, partial(self._block, chunk, roles, others, bare))
 
@@ -164,13 +168,16 @@ class TextTable(Table):
 
     def _block(self, chunk: Chunk, roles: Roles, others: np.ndarray, bare: bool) -> Block:
         """`others` are the columns that are not measured. If the first rows were `bare`, these likely are too."""
-        chunks.check_text(chunk.data, self.name, chunk.line, self.reading)
-        if bare and (found := parse_bare(chunk, self.layout, roles.measured, self.notation)):
+        found = parse_bare(chunk, self.layout, roles.measured, self.notation, self.gaps) if bare else None
+        if found is None or len(others):
+            chunks.check_text(chunk.data, self.name, chunk.line, self.reading)
+        if found is not None:
             (values, rest), places, marks = found, np.arange(chunk.lines) + (chunk.line - self._first_line), None
             carried = list(map(rest.column, np.searchsorted(others, roles.carried).tolist()))
         else:
             cells, places = self._cells(chunk)
             values, marks = self._measurements(cells, roles, places)
+            self.gaps = True
             rest, carried = cells.columns(others), list(map(cells.column, roles.carried))
         block, dropped = Block(values, carried, places), Counter[str]()
         if not len(values) or self.reading.totals == "keep" or (self.reading.rows and self.reading.totals is None):

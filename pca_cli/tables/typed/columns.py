@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 from pca_cli.core.errors import PcaError, quoted, to_paste
 from pca_cli.tables import arrays
 from pca_cli.tables.table import Profile
-from pca_cli.tables.text import numbers
-from pca_cli.tables.text.kinds import BOOLEAN
-from pca_cli.tables.text.numbers import Notation
-from pca_cli.tables.text.vectors import as_lists
+from pca_cli.tables.text.values import numbers
+from pca_cli.tables.text.values.kinds import BOOLEAN
+from pca_cli.tables.text.values.numbers import Notation
+from pca_cli.tables.text.values.vectors import as_lists
 
 Place = Callable[[int], str]  # names a row of a batch
 

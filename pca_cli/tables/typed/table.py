@@ -24,9 +24,9 @@ from pca_cli.tables.table import (
     distinct,
 )
 from pca_cli.tables.text.cells import Cells
-from pca_cli.tables.text.kinds import column_kinds
-from pca_cli.tables.text.marks import Marks
-from pca_cli.tables.text.numbers import Notation
+from pca_cli.tables.text.values.kinds import column_kinds
+from pca_cli.tables.text.values.marks import Marks
+from pca_cli.tables.text.values.numbers import Notation
 from pca_cli.tables.typed import columns
 
 LARGEST_BATCH = 8 << 20  # of carried cells

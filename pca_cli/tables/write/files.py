@@ -4,7 +4,9 @@ import os
 import re
 import stat
 import sys
+import threading
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO
@@ -58,10 +60,8 @@ def whole_file(path: str, staging: str | None = None, was: Version | None = None
             with open(temporary, "xb") as file:
                 if existing:
                     _take_after(temporary, existing)
-                yield file
-                if durable:
-                    file.flush()
-                    os.fsync(file.fileno())
+                with _synced(file) if durable else nullcontext():
+                    yield file
             with _held(target.parent) if durable else nullcontext():
                 if was is not None and _version(path) != was:
                     raise PcaError(
@@ -101,6 +101,26 @@ def _take_after(path: Path, existing: os.stat_result) -> None:
         with suppress(OSError, AttributeError):
             os.chown(path, owner, group)
     os.chmod(path, stat.S_IMODE(existing.st_mode))
+
+
+@contextmanager
+def _synced(file: IO[bytes]) -> Iterator[None]:
+    """Syncing as it grows leaves little to wait for at the end."""
+    done = threading.Event()
+
+    def keep_up() -> None:
+        while not done.wait(0.1):
+            os.fsync(file.fileno())
+
+    with ThreadPoolExecutor(1) as pool:
+        syncing = pool.submit(keep_up)
+        try:
+            yield
+        finally:
+            done.set()
+    syncing.result()
+    file.flush()
+    os.fsync(file.fileno())
 
 
 @contextmanager

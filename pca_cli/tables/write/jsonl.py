@@ -18,7 +18,7 @@ class Encoder(text.Encoder):
                 arrays.string(f"{',' if number else '{'}{json.dumps(name, ensure_ascii=False)}:"),
                 _values(column),
             ]
-        return self.packed(pc.binary_join_element_wise(*parts, arrays.string("}"), arrays.string("")))
+        return self.packed(arrays.joined(pc.binary_join_element_wise(*parts, arrays.string("}\n"), arrays.string(""))))
 
     def header(self) -> bytes:
         return b""

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import IO
 
 import numpy as np
+import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -20,24 +21,28 @@ class Encoder(BaseEncoder):
     def delimiter(self) -> str:
         return "\t" if self.format == "tsv" else ","
 
+    @property
+    def _mark(self) -> pa.Scalar:
+        return arrays.string(self.delimiter)
+
     def encode(self, result: Result) -> bytes | memoryview:
         if pa.types.is_list(self.schema.types[len(result.before)]):
             return self._lines(list(map(self._cells, self.columns(result))))
-        result, width = self._rounded(result), result.matrix.shape[1]
-        valid = None if result.valid is None else np.repeat(result.valid, width)
-        numbers = as_text(arrays.from_numpy(result.matrix.reshape(-1), valid))
-        middle = pc.binary_join(arrays.lists(numbers, width), arrays.string(self.delimiter))
-        return self._lines([*map(self._cells, result.before), middle, *map(self._cells, result.after)])
+        result = self._rounded(result)
+        before, after = ([self._cells(column) for column in columns] for columns in (result.before, result.after))
+        if after or (len(self.schema) == 1 and result.valid is not None):
+            return self._lines([*before, pc.utf8_rtrim(self._rows(result), "\n"), *after])
+        lines = self._rows(result)
+        return self.packed(arrays.joined(pc.binary_join_element_wise(*before, lines, self._mark) if before else lines))
 
     def columns(self, result: Result) -> list[pa.Array]:
         return self._rounded(result).batch(self.schema).columns
 
     def header(self) -> bytes | memoryview:
         names = arrays.lists(self._cells(arrays.strings(self.schema.names)), len(self.schema))
-        return self._lines([pc.binary_join(names, arrays.string(self.delimiter))])
+        return self._lines([pc.binary_join(names, self._mark)])
 
-    def packed(self, lines: pa.Array) -> bytes | memoryview:
-        data = arrays.as_lines(lines)
+    def packed(self, data: memoryview) -> bytes | memoryview:
         return compressed(data, self.compression) if self.compression else data
 
     @contextmanager
@@ -51,6 +56,23 @@ class Encoder(BaseEncoder):
 
         yield write
         write(b"")
+
+    def _rows(self, result: Result) -> pa.Array:
+        """Each row of the matrix as a line. orjson spells a float in a quarter of the time that Arrow takes."""
+        matrix, valid = result.matrix, result.valid
+        flat = np.ravel(matrix if valid is None else np.where(valid[:, None], matrix, 0))
+        text = (
+            orjson.dumps(flat, option=orjson.OPT_SERIALIZE_NUMPY)
+            if np.isfinite(flat).all()
+            else str(flat.tolist()).replace(" ", "").encode()
+        )
+        codes = np.frombuffer(text, np.uint8)[1:].copy()
+        ends = np.append(np.flatnonzero(codes == ord(",")), len(codes) - 1)
+        codes[ends] = ord(self.delimiter)
+        codes[ends := ends[matrix.shape[1] - 1 :: matrix.shape[1]]] = ord("\n")
+        lines = arrays.from_layout(np.append(0, ends + 1), codes)
+        empty = arrays.string(self.delimiter * (matrix.shape[1] - 1) + "\n")
+        return lines if valid is None else pc.if_else(arrays.from_numpy(valid), lines, empty)
 
     def _rounded(self, result: Result) -> Result:
         if (digits := self.precision) is None or result.matrix.dtype.kind != "f":
@@ -77,10 +99,10 @@ class Encoder(BaseEncoder):
         return pc.if_else(pc.match_substring_regex(texts, f"[{special}]"), wrapped, texts)
 
     def _lines(self, parts: Sequence[pa.Array]) -> bytes | memoryview:
-        lines = parts[0] if len(parts) == 1 else pc.binary_join_element_wise(*parts, arrays.string(self.delimiter))
+        lines = parts[0] if len(parts) == 1 else pc.binary_join_element_wise(*parts, self._mark)
         if len(self.schema) == 1:  # a blank line would not count as a row
             lines = pc.if_else(pc.equal(lines, arrays.string("")), arrays.string('""'), lines)
-        return self.packed(lines)
+        return self.packed(arrays.as_lines(lines))
 
 
 def significant(values: np.ndarray, digits: int) -> np.ndarray:

@@ -9,8 +9,8 @@ from oracle import write
 
 from pca_cli.tables.text import engines
 from pca_cli.tables.text.chunks import Chunk
-from pca_cli.tables.text.numbers import Notation
 from pca_cli.tables.text.records import Dialect
+from pca_cli.tables.text.values.numbers import Notation
 
 DIALECTS = [Dialect(","), Dialect(";"), Dialect("\t"), Dialect("|"), Dialect(",", spaced=True), Dialect("whitespace")]
 
@@ -27,7 +27,7 @@ def test_numbers_have_the_same_bits_as_pandas_gives(width):
     lines = [",".join(row).encode() for row in np.reshape(texts, (-1, width))]
     exact = {"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}
     theirs = pd.read_csv(io.BytesIO(data := b"\n".join([*lines, b""])), header=None, **exact).to_numpy()
-    bare, _ = engines.numbers_by_arrow(Chunk(data, 1), Dialect(","), width, np.arange(width), Notation("."))
+    bare, _ = engines.numbers_by_arrow(Chunk(data, 1), Dialect(","), width, np.arange(width), engines.Spelling())
     assert bare.tobytes() == theirs.tobytes()
     for cells in (engines.by_arrow(Chunk(data, 1), Dialect(","), width), engines.by_pandas(lines, Dialect(","), width)):
         assert cells.numbers(Notation(".")).tobytes() == theirs.tobytes()

@@ -8,7 +8,7 @@ from oracle import correlated, frame, ratios, save, svd, write
 
 import pca_cli
 from pca_cli.tables import arrays
-from pca_cli.tables.text import numbers
+from pca_cli.tables.text.values import numbers
 
 ROUNDS = int(os.environ.get("PCA_FUZZ_ROUNDS", "150"))
 

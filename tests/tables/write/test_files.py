@@ -115,4 +115,4 @@ def test_a_replaced_file_and_then_its_folder_are_synced(pca, monkeypatch):
     synced = []
     monkeypatch.setattr(os, "fsync", lambda handle: synced.append(stat.S_ISDIR(os.fstat(handle).st_mode)))
     pca(f"transform {save(correlated(9, 2), 'a.csv')} -k 1 -o {write('out.csv', 'old')}")
-    assert synced == [False, True]
+    assert synced[-2:] == [False, True]

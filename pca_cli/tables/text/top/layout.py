@@ -14,9 +14,11 @@ from pca_cli.tables.reading import WHITESPACE, Reading
 from pca_cli.tables.stream import Stream
 from pca_cli.tables.table import MOST_COLUMNS, Context, check_width, distinct
 from pca_cli.tables.text.chunks import LONGEST_ROW, check_text, too_long, unclosed
-from pca_cli.tables.text.header import Line, Top, find_top, joined_names
-from pca_cli.tables.text.numbers import Notation
 from pca_cli.tables.text.records import Dialect, whole_lines
+from pca_cli.tables.text.top.header import Top, find_top
+from pca_cli.tables.text.top.header_rows import joined_names
+from pca_cli.tables.text.top.lines import Line
+from pca_cli.tables.text.values.numbers import Notation
 
 DELIMITERS = ("\t", ";", "|", ",")  # the rarer in text, the earlier
 TOP_LINES = 1000

@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from pca_cli.tables import arrays
 from pca_cli.tables.table import HEAD_BYTES, HEAD_ROWS
-from pca_cli.tables.text import numbers, vectors
 from pca_cli.tables.text.cells import Cells
-from pca_cli.tables.text.numbers import Notation
+from pca_cli.tables.text.values import numbers, vectors
+from pca_cli.tables.text.values.numbers import Notation
 
 BOOLEAN = r"(?i)^\s*(?:true|false)\s*$"
 

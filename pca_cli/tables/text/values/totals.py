@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-import pyarrow as pa
 
 from pca_cli.core.moments import column_sums
 from pca_cli.tables import arrays
@@ -99,7 +98,10 @@ def labels(texts: Cells) -> dict[int, str]:
     found: dict[int, str] = {}
     for column in (texts.columns([j]).flat for j in reversed(range(min(texts.shape[1], 50)))):
         whole = arrays.joined(column)
-        if 0 < len(whole) < 200 * len(column) and arrays.matches(_as_one(whole), f"(?i){_ANY}")[0]:
+        if (
+            0 < len(whole) < 200 * len(column)
+            and arrays.matches(arrays.from_layout(np.array([0, len(whole)]), whole), f"(?i){_ANY}")[0]
+        ):
             rows = np.flatnonzero(arrays.matches(column, _LABEL))
             found |= zip(rows.tolist(), map(str.strip, arrays.take(column, rows).to_pylist()), strict=True)
     return found
@@ -108,11 +110,6 @@ def labels(texts: Cells) -> dict[int, str]:
 def is_plainly_a_total(label: str) -> bool:
     """Without its figures, which a name or a label such as "mean radius" would need."""
     return bool(_SUM.search(label) or _MEAN.fullmatch(label))
-
-
-def _as_one(text: memoryview) -> pa.Array:
-    offsets = pa.py_buffer(np.array([0, len(text)], np.int32))
-    return pa.Array.from_buffers(pa.string(), 1, [None, offsets, pa.py_buffer(text)])
 
 
 def _between(first: Row, second: Row) -> tuple[int, np.ndarray]:

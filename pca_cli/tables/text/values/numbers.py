@@ -126,10 +126,7 @@ def decimal_mark(columns: Iterable[Iterable[str]]) -> str | None:
 
 def _cast(texts: pa.Array, wanted: np.ndarray) -> np.ndarray:
     """The others get any value."""
-    if not wanted.all():
-        texts = pa.Array.from_buffers(
-            pa.string(), len(texts), [arrays.bitmap(wanted), *map(pa.py_buffer, arrays.layout(texts))]
-        )
+    texts = texts if wanted.all() else arrays.from_layout(*arrays.layout(texts), wanted)
     values = arrays.to_numpy(texts.cast(pa.float64()), np.float64)
     return values if values.flags.writeable else values.copy()
 

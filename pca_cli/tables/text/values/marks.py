@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from pca_cli.core.errors import PcaError, counted, listed, quoted, to_paste
 from pca_cli.tables import arrays
 from pca_cli.tables.table import Review
-from pca_cli.tables.text.numbers import MULTIPLIERS, Notation, marks_of
+from pca_cli.tables.text.values.numbers import MULTIPLIERS, Notation, marks_of
 
 _MAGNITUDE = re.compile(r"m| ?(k|[KMB]|mm?n|[bt]n|MM|(?i:thousand|[mb]illion)s?)")  # which no flag would be
 

@@ -4,7 +4,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pca_cli.tables import arrays
-from pca_cli.tables.text.numbers import VECTOR
+from pca_cli.tables.text.values.numbers import VECTOR
 
 
 def are_vectors(texts: pa.Array) -> bool:

@@ -1,0 +1,1 @@
+"""What cells hold: numbers in their many spellings, vectors, and totals."""
