@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from pca_cli.core import archive
 from pca_cli.core import model as core
 from pca_cli.core.errors import PcaError, PcaWarning, UsageError, listed
 from pca_cli.core.recipe import Recipe
@@ -23,8 +22,8 @@ from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.pipeline.scoring import Scorer
 from pca_cli.pipeline.settings import Judging, Resources, Writing
 from pca_cli.pipeline.transform import score
+from pca_cli.tables.models import load_model, save_model
 from pca_cli.tables.reading import Reading
-from pca_cli.tables.write.files import save_model
 
 Data = pd.DataFrame | np.ndarray | str | os.PathLike[str]
 
@@ -112,7 +111,7 @@ def fit(data: Data, **options: Any) -> Model:
 
 
 def load(path: str | os.PathLike[str]) -> Model:
-    return Model(archive.read(os.fspath(path)))
+    return Model(load_model(os.fspath(path)))
 
 
 def _arguments(data: Any, options: dict[str, Any]) -> tuple[Any, Reading, Recipe]:

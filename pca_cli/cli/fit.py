@@ -24,14 +24,14 @@ def fit(
     pca fit model.npz -k 3 -o small.npz          # cut a new k
     """
     from pca_cli.cli.inputs import Inputs
-    from pca_cli.core import archive
     from pca_cli.core.verdicts.explanation import Explanation
     from pca_cli.pipeline.fit import fit_tables
     from pca_cli.pipeline.job import Job
+    from pca_cli.tables.models import check_model_path, load_model, save_model
     from pca_cli.tables.write import files
 
     recipe, inputs = Recipe.of(**reducing, **measuring), Inputs.of(paths)
-    files.check_model_path(output)
+    check_model_path(output)
     if len(inputs.models) + bool(inputs.models and recipe.given & CUT) < 2:  # neither a merge nor a new cut
         inputs = inputs.with_a_table()
     inputs.protect([output], reading)
@@ -40,11 +40,11 @@ def fit(
         if inputs.models:
             from pca_cli.pipeline.refit import refit
 
-            models = [(path, archive.read(path)) for path in inputs.models]
+            models = [(path, load_model(path)) for path in inputs.models]
             model = refit(models, Job(inputs.tables, reading, recipe), runtime)
         else:
             model, _ = fit_tables(inputs.job(reading, recipe), runtime)
-        files.save_model(model, output, was)
+        save_model(model, output, was)
         explanation = Explanation(model)
         runtime.caution(*explanation.cautions())
         runtime.note(*explanation.notes())

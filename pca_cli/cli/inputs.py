@@ -5,11 +5,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from pca_cli.core import archive
 from pca_cli.core.errors import UsageError
 from pca_cli.core.recipe import Recipe
 from pca_cli.pipeline.job import Job
 from pca_cli.tables.formats import is_model
+from pca_cli.tables.models import load_model
 from pca_cli.tables.reading import Reading
 from pca_cli.tables.source import listing
 from pca_cli.tables.write.files import protect
@@ -42,4 +42,4 @@ class Inputs:
         """With the one model to apply, if there is one."""
         if len(self.models) > 1:
             raise UsageError("only one model can be used at a time.", "Merge them with pca fit.")
-        return Job.of(self.tables, reading, recipe, archive.read(self.models[0]) if self.models else None)
+        return Job.of(self.tables, reading, recipe, load_model(self.models[0]) if self.models else None)

@@ -10,7 +10,7 @@ from typing import IO, Any
 import numpy as np
 
 from pca_cli.core.bins import Bins
-from pca_cli.core.errors import PcaError, failing_as
+from pca_cli.core.errors import PcaError
 from pca_cli.core.methods.kernel import Kernel
 from pca_cli.core.model import Model, Provenance
 from pca_cli.core.moments import Moments
@@ -74,19 +74,18 @@ def write(model: Model, file: IO[bytes]) -> None:
     np.savez(file, format_version=1 if unused == VERSION_2_OPTIONS else 2, allow_pickle=False, **arrays)
 
 
-def read(path: str) -> Model:
+def read(file: IO[bytes], name: str) -> Model:
     # A damaged archive can make zipfile, zlib and NumPy's header parser raise nearly anything.
-    with failing_as(f"cannot read {path}"), open(path, "rb") as file:
-        try:
-            return _model(_arrays(file))
-        except _NewerError as error:
-            raise PcaError(
-                f"{path} has format version {error}, newer than the {FORMAT_VERSION} that this pca reads.",
-                "Upgrade pca-cli.",
-            ) from None
-        except Exception as error:
-            reason = f"it has no {error} array" if isinstance(error, KeyError) else str(error).rstrip(".")[:100]
-            raise PcaError(f"{path} is damaged or not a pca model: {reason}.", "Fit it again.") from error
+    try:
+        return _model(_arrays(file))
+    except _NewerError as error:
+        raise PcaError(
+            f"{name} has format version {error}, newer than the {FORMAT_VERSION} that this pca reads.",
+            "Upgrade pca-cli.",
+        ) from None
+    except Exception as error:
+        reason = f"it has no {error} array" if isinstance(error, KeyError) else str(error).rstrip(".")[:100]
+        raise PcaError(f"{name} is damaged or not a pca model: {reason}.", "Fit it again.") from error
 
 
 class _NewerError(Exception):
@@ -95,7 +94,7 @@ class _NewerError(Exception):
 
 def _arrays(file: IO[bytes]) -> dict[str, np.ndarray]:
     arrays = {}
-    room = 32 * os.fstat(file.fileno()).st_size  # a model that someone has compressed still opens
+    room = 32 * file.seek(0, os.SEEK_END)  # a model that someone has compressed still opens
     with zipfile.ZipFile(file) as archive:
         for member in archive.infolist():
             name = member.filename.removesuffix(".npy")

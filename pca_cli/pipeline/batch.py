@@ -9,7 +9,7 @@ from operator import call
 
 from pca_cli.core.errors import PcaError, UsageError, counted, failing_as
 from pca_cli.core.verdicts.drift import Share
-from pca_cli.pipeline.data.opening import expand
+from pca_cli.pipeline.data.inputs import expand
 from pca_cli.pipeline.job import Job
 from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.pipeline.scoring import Scorer

@@ -108,9 +108,9 @@ def outlier_note(scorer: Scorer, shares: Sequence[Share], new: bool) -> list[str
     if scorer.limits is None:
         return []
     whole, alpha = Share.of_all(shares), scorer.writing.judging.alpha or ALPHA
-    expected = percent(expected_share(scorer.model, alpha)) if new else f"of Gaussian rows, {percent(alpha)}"
+    expected = f"{percent(expected_share(scorer.model, alpha) if new else alpha)} expected"
     found = f"{whole.outside:,} of {counted(whole.rows, 'row')} ({percent(whole.flagged)})"
-    return [f"{found} outside the outlier limits; {expected} expected"]
+    return [f"{found} outside the outlier limits; {expected}{'' if new else ' of Gaussian rows'}"]
 
 
 def output_format(output: str, writing: Writing) -> Format:

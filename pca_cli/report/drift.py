@@ -40,9 +40,9 @@ def summary(explanation: Explanation) -> Iterator[RenderableType]:
 
 
 def _columns(drift: Drift, columns: tuple[str, ...]) -> Iterator[str]:
-    def largest(sizes: np.ndarray) -> list[tuple[int, str]]:
+    def largest(sizes: np.ndarray, least: float = 0.005) -> list[tuple[int, str]]:
         order = np.argsort(-np.nan_to_num(sizes), kind="stable")[:8].tolist()
-        return [(j, shortened(columns[j], 26)) for j in order if sizes[j] > 0]
+        return [(j, shortened(columns[j], 26)) for j in order if sizes[j] > least]
 
     if departed := largest(drift.departures):
         yield fitted(

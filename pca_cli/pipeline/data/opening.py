@@ -1,16 +1,15 @@
 """From a job's inputs to a data set."""
 
-import os
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
 
-from pca_cli.core.errors import PcaError, counted, listed
+from pca_cli.core.errors import PcaError, counted
 from pca_cli.pipeline.data.annotate import Sheet
 from pca_cli.pipeline.data.dataset import Dataset, Part
+from pca_cli.pipeline.data.inputs import expand, refuse_repeats
 from pca_cli.pipeline.data.transposed import TransposedTable
 from pca_cli.pipeline.job import Job
 from pca_cli.pipeline.run.runtime import Runtime
@@ -19,7 +18,7 @@ from pca_cli.tables.arrays import as_text
 from pca_cli.tables.names import locate, select
 from pca_cli.tables.opening import open_table
 from pca_cli.tables.roles import Selection
-from pca_cli.tables.source import folder_keys, listing
+from pca_cli.tables.source import folder_keys
 from pca_cli.tables.table import Context, Table
 
 
@@ -38,9 +37,8 @@ def open_dataset(job: Job, runtime: Runtime, scoring: bool = False, live: bool =
 
 def open_tables(job: Job, context: Context, runtime: Runtime, scoring: bool) -> list[Table]:
     inputs = list(expand(job.tables, runtime))
-    paths = [os.path.realpath(data) for data in inputs if isinstance(data, str) and os.path.isfile(data)]
-    if not scoring and (repeats := [path for path, count in Counter(paths).items() if count > 1]):
-        raise PcaError(f"a table would be counted twice: {os.path.basename(repeats[0])} is given more than once.")
+    if not scoring:
+        refuse_repeats(inputs)
     context = replace(context, booleans=bool(job.recipe.include))
     if job.reading.transpose:
         context = replace(context, expected=frozenset(), live=False)
@@ -50,18 +48,6 @@ def open_tables(job: Job, context: Context, runtime: Runtime, scoring: bool) -> 
     tables += [open_table(data, job.reading, context) for data in inputs[1:]]
     runtime.set_aside(max(table.footprint for table in tables))
     return tables
-
-
-def expand(inputs: Sequence[object], runtime: Runtime) -> Iterator[object]:
-    """The inputs with each folder replaced by its tables."""
-    for data in inputs:
-        if isinstance(data, str):
-            tables, others = listing(data)
-            if others:
-                runtime.note(f"passed over in {data}: {listed([os.path.relpath(path, data) for path in others])}")
-            yield from tables
-        else:
-            yield data
 
 
 def bound(

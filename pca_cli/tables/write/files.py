@@ -11,9 +11,7 @@ from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO
 
-from pca_cli.core import archive
 from pca_cli.core.errors import PcaError, UsageError, failing_as
-from pca_cli.core.model import Model
 from pca_cli.tables.formats import is_model
 
 Version = tuple[int, int, int]
@@ -77,17 +75,6 @@ def version_if_among(output: str, inputs: Iterable[str]) -> Version | None:
     """How `output` stands now, if it is one of the `inputs`."""
     same = os.path.exists(output) and os.path.realpath(output) in map(os.path.realpath, inputs)
     return _version(output) if same else None
-
-
-def check_model_path(path: str) -> None:
-    if not is_model(path):
-        raise UsageError(f"a model's name must end in .npz, and {path} does not.", "For scores, use pca transform.")
-
-
-def save_model(model: Model, path: str, was: Version | None = None) -> None:
-    check_model_path(path)
-    with whole_file(path, was=was) as file:
-        archive.write(model, file)
 
 
 def _version(path: str) -> Version:
