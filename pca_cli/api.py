@@ -73,7 +73,7 @@ class Model:
     def _apply(self, data: Data, writing: Writing, options: dict[str, Any]) -> pd.DataFrame:
         writing.check_recipe(self._model.recipe)
         if isinstance(data, np.ndarray) and not options.get("transpose"):
-            data = _framed(data, self._model.columns)
+            data = _framed(data, self._model.coding.numbers)
         table, reading, recipe = _arguments(data, options)
         if unknown := recipe.given - picking(self._model, reading) - {"missing"}:
             raise TypeError(f"not a reading option: {', '.join(sorted(unknown))}")

@@ -21,6 +21,7 @@ from pca_cli.tables.reading import Reading
 
 option = partial(typer.Option, show_default=False, metavar="")
 _fit = partial(option, rich_help_panel="Fit")
+_prepare = partial(option, rich_help_panel="Preparing")
 _method = partial(option, rich_help_panel="Methods")
 _judge = partial(option, rich_help_panel="Outliers")
 _sampling = partial(option, rich_help_panel="Sampling")
@@ -60,15 +61,26 @@ def _measuring(
         list[str] | None, _fit(metavar="COLS", help="Also measure these, which are carried by default.")
     ] = None,
     scale: Annotated[bool, _fit("--scale", help="Divide each column by its standard deviation.")] = False,
-    normalize: Annotated[
-        str | None, _fit(metavar="HOW", help=f"First rescale each row: {', '.join(NORMALIZATIONS)}.")
-    ] = None,
-    log: Annotated[bool, _fit("--log", help="Then take ln(1 + x), for counts.")] = False,
     whiten: Annotated[bool, _fit("--whiten", help="Give the scores variance 1.")] = False,
     unit: Annotated[bool, _fit("--unit", help="Rescale each row of scores to length 1, for cosine search.")] = False,
-    missing: Annotated[
-        str | None, _fit(metavar="POLICY", help="For rows with gaps: drop (the default), mean or error.")
+    categories: Annotated[
+        list[str] | None, _prepare(metavar="COLS", help="Measure these by their levels; auto: text with up to 50.")
     ] = None,
+    weights: Annotated[str | None, _prepare(metavar="COL", help="Weigh the rows by this column.")] = None,
+    missing: Annotated[
+        str | None, _prepare(metavar="POLICY", help="For gaps: drop (the default), mean, estimate or error.")
+    ] = None,
+    max_missing: Annotated[
+        float | None, _prepare(metavar="F", help="Leave out the columns with a larger share of gaps.")
+    ] = None,
+    normalize: Annotated[
+        str | None, _prepare(metavar="HOW", help=f"Rescale each row: {', '.join(NORMALIZATIONS)}.")
+    ] = None,
+    total: Annotated[float | None, _prepare(metavar="N", help="The row sum for total. Default one million.")] = None,
+    log: Annotated[bool, _prepare("--log", help="Then take ln(1 + x), for counts.")] = False,
+    pseudocount: Annotated[float | None, _prepare(metavar="C", help="What --log and clr add. Default 1.")] = None,
+    top: Annotated[int | None, _prepare(metavar="N", help="Then keep the N columns that vary most.")] = None,
+    pareto: Annotated[bool, _prepare("--pareto", help="Divide each column by √ of its standard deviation.")] = False,
     sample: Annotated[int | None, _sampling(metavar="N", help="Work on N rows drawn at random.")] = None,
     stratify: Annotated[
         str | None, _sampling(metavar="COL", help="Draw in proportion to this column's groups.")

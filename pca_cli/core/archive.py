@@ -4,22 +4,29 @@ import json
 import math
 import os
 import zipfile
-from dataclasses import MISSING, fields
+from dataclasses import MISSING, astuple, fields
 from typing import IO, Any
 
 import numpy as np
 
 from pca_cli.core.bins import Bins
+from pca_cli.core.coding import Category, Coding
 from pca_cli.core.errors import PcaError
 from pca_cli.core.methods.kernel import Kernel
 from pca_cli.core.model import Model, Provenance
-from pca_cli.core.moments import Moments
+from pca_cli.core.moments import Mass, Moments
 from pca_cli.core.preparation import Preparation
 from pca_cli.core.recipe import Recipe
 from pca_cli.core.solvers.spectrum import ROUNDING, TRUSTED
 
 FORMAT_VERSION = 2
-VERSION_2_OPTIONS = {"unit", "include"}  # a model that uses none of them is written as version 1
+# A model that uses none of these options or values is written as version 1.
+VERSION_2_OPTIONS = {"unit", "include", "max_missing", "total", "pseudocount", "top", "pareto", "categories", "weights"}
+VERSION_1_VALUES = {
+    "method": ("pca", "varimax", "ica", "cca", "kernel"),
+    "missing": (None, "drop", "mean", "error"),
+    "normalize": (None, "total", "l2"),
+}
 PARTS = {"kernel": Kernel, "bins": Bins, "moments": Moments}
 
 # Every array with its kind (float, integer, text) and shape. Equal letters are equal lengths; "*" is any.
@@ -55,6 +62,16 @@ ARRAYS = {
     "moments_offset": ("f", "m"),
     "moments_scatter": ("f", "mm"),
     "moments_error": ("f", "m"),
+    "moments_weights": ("f", "2"),
+    "weighted_by": ("U", ""),
+    "effective_rows": ("f", ""),
+    "numbers": ("U", "*"),
+    "top": ("i", "t"),
+    "categories": ("U", "c"),
+    "level_counts": ("i", "c"),
+    "factors": ("f", "rm"),
+    "selected": ("i", "k"),
+    "residual_spectrum": ("f", "*"),
 }
 
 
@@ -65,13 +82,22 @@ def write(model: Model, file: IO[bytes]) -> None:
     for part in PARTS:
         if values[part] is not None:
             values.update({f"{part}_{name}": value for name, value in vars(values[part]).items()})
+    if model.moments is not None:
+        count, *sums = astuple(model.moments.mass)
+        values |= {"moments_count": count, "moments_weights": None if model.recipe.weights is None else sums}
+    if (coding := model.coding).top is not None:
+        values |= {"numbers": coding.numbers, "top": coding.top}
+    if coding.categories:
+        values["categories"] = [category.name for category in coding.categories]
+        values["level_counts"] = [len(category.levels) for category in coding.categories]
+    plain = unused == VERSION_2_OPTIONS and all(options[name] in known for name, known in VERSION_1_VALUES.items())
     types = {"U": np.str_, "i": np.int64, "f": np.float64}
     arrays: dict[str, Any] = {
         name: np.asarray(values[name], types[kind], order="C")
         for name, (kind, _) in ARRAYS.items()
         if values.get(name) is not None
     }
-    np.savez(file, format_version=1 if unused == VERSION_2_OPTIONS else 2, allow_pickle=False, **arrays)
+    np.savez(file, format_version=1 if plain else 2, allow_pickle=False, **arrays)
 
 
 def read(file: IO[bytes], name: str) -> Model:
@@ -139,6 +165,10 @@ def _model(arrays: dict[str, np.ndarray]) -> Model:
     values.setdefault("rounding", np.full(len(values["mean"]), ROUNDING))
     values.setdefault("rank", int((values["spectrum"] > TRUSTED * values["spectrum"].max(initial=0)).sum()))
     values["recipe"] = Recipe.of(**json.loads(values["options"]))
+    values["coding"] = _coding(values)
+    if "moments_count" in values:
+        count = values["moments_count"]
+        values["moments_mass"] = Mass(count, *values.get("moments_weights", (count, count)))
     values["provenance"], values["preparation"] = build(Provenance), build(Preparation)
     for part, holder in PARTS.items():
         values[part] = build(holder, f"{part}_") if any(name.startswith(f"{part}_") for name in arrays) else None
@@ -146,6 +176,15 @@ def _model(arrays: dict[str, np.ndarray]) -> Model:
     if not _consistent(model, lengths):
         raise ValueError("its arrays contradict each other")
     return model
+
+
+def _coding(values: dict[str, Any]) -> Coding:
+    """The last columns are the levels, as name=level."""
+    names, categories = list(values["columns"]), list[Category]()
+    for name, count in reversed(list(zip(values.get("categories", ()), values.get("level_counts", ()), strict=True))):
+        levels = tuple(column.removeprefix(f"{name}=") for column in names[-count:])
+        names, categories = names[:-count], [Category(name, levels), *categories]
+    return Coding(values.get("numbers", names), values.get("top"), categories)
 
 
 def _consistent(model: Model, lengths: dict[str, int]) -> bool:
@@ -162,7 +201,11 @@ def _consistent(model: Model, lengths: dict[str, int]) -> bool:
         and model.components.any(axis=1).all()
         and model.column_covariances.any(axis=1).all() | (model.kernel is not None)
         and len(set(model.columns)) == lengths["m"]
-        and (model.moments is None or model.moments.count == model.n_samples)
+        and (model.moments is None or model.moments.mass.count == model.n_samples)
+        and tuple(model.coding.columns) == model.columns
+        and (model.selected is not None) == (model.residual_spectrum is not None) == method.selects
+        and (model.selected is None or len(set(model.selected) & set(range(lengths["m"]))) == lengths["k"])
+        and 1 < (model.effective_rows or 2) < model.n_samples + 1
         and min(model.n_samples - 1, model.total_variance, scale.min(), model.explained_variance.min()) > 0
         and min(model.column_variance.min(), model.spectrum.min(initial=0), model.discarded.min()) >= 0
     )

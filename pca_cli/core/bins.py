@@ -2,9 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
+
+from pca_cli.core.moments import Margins, Weights
 
 
 @dataclass(frozen=True)
@@ -16,18 +19,25 @@ class Bins:
     lost: np.ndarray
 
     @classmethod
-    def of(cls, scores: np.ndarray, count: int) -> Self:
-        """Cut one column of scores, which is sorted in place, into `count` bins."""
-        scores.sort()
-        variance = float(scores @ scores) / len(scores) - float(scores.mean()) ** 2
+    def of(cls, scores: np.ndarray, count: int, weights: Weights = None) -> Self:
+        """Cut one column of scores, which may be sorted in place, into `count` bins."""
+        if weights is None:
+            scores.sort()
+            cuts = np.arange(1, count) * len(scores) // count
+        else:
+            scores, weights = scores[order := np.argsort(scores)], weights[order] / weights.sum()
+            cuts = np.maximum(np.searchsorted(np.cumsum(weights), np.arange(1, count) / count + 1e-12), 1)
+        squares = _figures(scores, weights)[1]
         # An edge goes midway between two distinct scores, where rounding cannot move a row across it.
-        last = scores[np.arange(1, count) * len(scores) // count - 1] + 1e-11 * np.sqrt(variance)
+        last = scores[cuts - 1] + 1e-11 * np.sqrt(squares / (len(scores) if weights is None else 1))
         bounds = np.searchsorted(scores, last, side="right")
         edges = np.maximum(last, (scores[bounds - 1] + scores[np.minimum(bounds, len(scores) - 1)]) / 2)
-        bins = np.split(scores, bounds)
-        means = [part.mean() if len(part) else edges[max(i - 1, 0)] for i, part in enumerate(bins)]
-        within = sum(part.var() * len(part) for part in bins if len(part))
-        return cls(edges[None], np.array([means]), np.array([within / len(scores) / variance]))
+        parts = (slice(*ends) for ends in pairwise([0, *bounds, len(scores)]))
+        means, within = np.transpose(
+            [_figures(scores[part], None if weights is None else weights[part]) for part in parts]
+        )
+        means = np.where(np.isnan(means), np.append(edges[0], edges), means)
+        return cls(edges[None], means[None], np.array([within.sum() / squares]))
 
     @classmethod
     def stacked(cls, columns: Iterable[Self]) -> Self:
@@ -45,3 +55,11 @@ class Bins:
 
     def decode(self, codes: np.ndarray) -> np.ndarray:
         return self.means[np.arange(len(self.means)), codes.astype(np.intp)]
+
+
+def _figures(scores: np.ndarray, weights: Weights) -> tuple[float, float]:
+    """The mean, and the sum of squares about it."""
+    if not len(scores):
+        return np.nan, 0.0
+    margins = Margins.of(scores[:, None], weights)
+    return margins.mean[0], margins.squares[0]

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pca_cli.core.bins import Bins
+from pca_cli.core.coding import Coding
 from pca_cli.core.methods import Method, method_of
 from pca_cli.core.moments import Moments
-from pca_cli.core.preparation import Preparation
+from pca_cli.core.preparation import Preparation, stepped
 from pca_cli.core.recipe import Recipe
 from pca_cli.core.steps.l2 import unit_rows
 
@@ -27,13 +28,12 @@ class Provenance:
     against: tuple[str, ...] = ()  # the second block of a cca
     rows_skipped: int = 0
     fingerprints: tuple[str, ...] = ()
+    weighted_by: str | None = None
 
-    @property
-    def unnamed_width(self) -> int:
-        """How many columns the tables had, if they had no header; else 0."""
-        numbered = {name for name in self.columns + self.carried if name[:1] == "V" and name[1:].isdecimal()}
-        whole = numbered.issuperset(self.columns) and numbered == {f"V{j + 1}" for j in range(len(numbered))}
-        return len(numbered) if whole else 0
+
+def free_shape(rows: float, varying: np.ndarray, coding: Coding) -> tuple[int, int]:
+    """The shape of a plain table with as much freedom: weights cost rows, and a category's levels add up to 1."""
+    return max(round(rows), 2), int(varying.sum() - sum(varying[span].any() for span in coding.spans))
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,13 @@ class Model:
     bins: Bins | None = None
     moments: Moments | None = None
     sample_distances: np.ndarray | None = None  # (2, s) T² and Q of a sample of the training rows
+    effective_rows: float | None = None  # if they have weights
+    selected: np.ndarray | None = None  # (k,) the columns that are the scores
+    residual_spectrum: np.ndarray | None = None  # of what those leave unexplained
+
+    @property
+    def coding(self) -> Coding:
+        return self.preparation.coding
 
     @property
     def recipe(self) -> Recipe:
@@ -70,6 +77,14 @@ class Model:
         return self.provenance.columns
 
     @property
+    def unnamed_width(self) -> int:
+        """How many columns the tables had, if they had no header; else 0."""
+        inputs = self.coding.inputs
+        numbered = {name for name in (*inputs, *self.provenance.carried) if name[:1] == "V" and name[1:].isdecimal()}
+        whole = numbered.issuperset(inputs) and numbered == {f"V{j + 1}" for j in range(len(numbered))}
+        return len(numbered) if whole else 0
+
+    @property
     def k(self) -> int:
         """What -k counts: scores, or pairs of them."""
         return len(self.components) // (2 if self.method.paired else 1)
@@ -80,10 +95,21 @@ class Model:
         return self.n_samples, int(np.count_nonzero(self.column_variance if self.kernel is None else self.spectrum))
 
     @property
+    def free_shape(self) -> tuple[int, int]:
+        rows = self.effective_rows or self.n_samples
+        return (
+            free_shape(rows, self.column_variance > 0, self.coding)
+            if self.kernel is None
+            else (max(round(rows), 2), self.shape[1])
+        )
+
+    @property
     def has_whole_spectrum(self) -> bool:
         return len(self.spectrum) >= min(self.shape[0] - 1, self.shape[1])
 
     def score_names(self, prefix: str | None = None) -> list[str]:
+        if self.selected is not None and prefix is None:
+            return [self.columns[j] for j in self.selected.tolist()]
         prefix = self.method.prefix if prefix is None else prefix
         sides = "XY" if self.method.paired else [""]
         return [f"{prefix}{side}{number}" for side in sides for number in range(1, self.k + 1)]
@@ -91,6 +117,8 @@ class Model:
     @cached_property
     def score_variance(self) -> np.ndarray:
         """(k,) variances of the projections, before whitening."""
+        if self.selected is not None:
+            return self.column_variance[self.selected]
         return np.ones(len(self.components)) if self.method.paired else self.explained_variance
 
     @cached_property
@@ -103,14 +131,24 @@ class Model:
         """(k, m) least-squares map from projections back to standardised rows."""
         if self.covariances is None:
             return self.components
-        patterns = self.covariances / self.score_variance[:, None]
+        patterns = self.over_variance(self.covariances.T).T
         if self.method.paired:  # each block is rebuilt from its own scores
             second = np.isin(self.columns, self.provenance.against)
             patterns *= np.repeat([~second, second], self.k, axis=0)
         return patterns
 
+    def over_variance(self, projections: np.ndarray) -> np.ndarray:
+        """(n, k) times the inverse of the projections' covariance matrix."""
+        return projections / self.score_variance if self.selected is None else projections @ self._precision
+
+    @cached_property
+    def _precision(self) -> np.ndarray:
+        return np.linalg.inv(self.column_covariances[:, self.selected])
+
     def transform(self, rows: np.ndarray) -> np.ndarray:
-        """(n, m) raw measurements to (n, k) scores."""
+        """Raw rows of the coding's numbers to (n, k) scores."""
+        if self.selected is not None:
+            return self.coding.apply(rows)[:, self.selected]
         return self.scores(self.project(self.preparation.apply(rows)))
 
     def project(self, standardised: np.ndarray) -> np.ndarray:
@@ -129,6 +167,11 @@ class Model:
 
     def reconstruct(self, scores: np.ndarray) -> np.ndarray:
         """(n, k) scores to (n, m) measurements."""
+        if self.selected is not None:
+            known = self.preparation.standardise(stepped(scores, self.recipe), self.selected)
+            rows = self.preparation.invert(known @ self.patterns)
+            rows[:, self.selected] = np.where(np.isnan(scores), rows[:, self.selected], scores)
+            return rows
         if self.bins is not None:
             scores = self.bins.decode(scores)
         if self.recipe.whiten:

@@ -15,30 +15,65 @@ from pca_cli.core.merging import merged
 SINGLE_ROWS = 4096  # float32 products are summed over so many rows at most
 
 
-def column_sums(rows: np.ndarray) -> np.ndarray:
+Weights = np.ndarray | None  # (n,), or None if all rows count alike
+
+
+def column_sums(rows: np.ndarray, weights: Weights = None) -> np.ndarray:
     """`rows.sum(axis=0)` through BLAS, which is as quick for three columns as for a thousand."""
-    return np.ones(len(rows), rows.dtype) @ rows
+    return (np.ones(len(rows), rows.dtype) if weights is None else weights) @ rows
+
+
+def rooted(rows: np.ndarray, weights: Weights) -> np.ndarray:
+    """Rows whose plain products are the weighted ones. In place."""
+    return rows if weights is None else np.multiply(rows, np.sqrt(weights)[:, None], out=rows)
+
+
+@dataclass(frozen=True)
+class Mass:
+    """So many rows, with the sum of their weights and of those squared."""
+
+    count: int
+    total: float
+    squares: float
+
+    @classmethod
+    def of(cls, count: int, weights: Weights = None) -> Self:
+        return cls(count, count, count) if weights is None else cls(count, weights.sum(), float(weights @ weights))
+
+    def merge(self, other: Self) -> Self:
+        return type(self)(self.count + other.count, self.total + other.total, self.squares + other.squares)
+
+    @property
+    def effective(self) -> float:
+        """Kish's number of equal rows that would say as much."""
+        return float(self.total / self.squares * self.total)
+
+    @property
+    def freedom(self) -> float:
+        """What divides a sum of squares: n - 1, or as in R's cov.wt."""
+        return float(self.total - self.squares / self.total)
 
 
 @dataclass(frozen=True)
 class Moments:
-    """Count, mean (m,) and the sums of products about the mean (m, m) of complete rows.
+    """Mass, mean (m,) and the sums of products about the mean (m, m) of complete rows.
 
     If the products were made in float32, `error` (m,) is what that did to the diagonal.
     """
 
-    count: int
+    mass: Mass
     origin: np.ndarray
     offset: np.ndarray
     scatter: np.ndarray
     error: np.ndarray | None = None
 
     @classmethod
-    def of(cls, rows: np.ndarray) -> Self:
-        rows = rows.astype(np.float64, copy=False)
-        origin = column_sums(rows) / len(rows)
+    def of(cls, rows: np.ndarray, weights: Weights = None) -> Self:
+        rows, mass = rows.astype(np.float64, copy=False), Mass.of(len(rows), weights)
+        origin = column_sums(rows, weights) / mass.total
         centred = rows - origin
-        return cls._about(len(rows), origin, column_sums(centred), centred.T @ centred)
+        sums, centred = column_sums(centred, weights), rooted(centred, weights)
+        return cls._about(mass, origin, sums, centred.T @ centred)
 
     @classmethod
     def of_singles(cls, rows: np.ndarray) -> Self:
@@ -53,32 +88,34 @@ class Moments:
         error = products.diagonal() - squares
         if not (np.abs(error) <= 1e-5 * squares).all():  # beyond the range of float32
             return cls.of(rows)
-        return replace(cls._about(len(rows), origin.astype(np.float64), column_sums(centred), products), error=error)
+        moments = cls._about(Mass.of(len(rows)), origin.astype(np.float64), column_sums(centred), products)
+        return replace(moments, error=error)
 
     @classmethod
-    def _about(cls, count: int, origin: np.ndarray, sums: np.ndarray, products: np.ndarray) -> Self:
-        offset = sums.astype(np.float64) / count
-        if (count * np.square(offset) > np.finfo(sums.dtype).eps / 100 * products.diagonal()).any():
-            products -= np.outer(count * offset, offset)
-        return cls(count, origin, offset, products)
+    def _about(cls, mass: Mass, origin: np.ndarray, sums: np.ndarray, products: np.ndarray) -> Self:
+        offset = sums.astype(np.float64) / mass.total
+        if (mass.total * np.square(offset) > np.finfo(sums.dtype).eps / 100 * products.diagonal()).any():
+            products -= np.outer(mass.total * offset, offset)
+        return cls(mass, origin, offset, products)
 
     def merge(self, other: Self) -> Self:
-        count = self.count + other.count
-        step = (other.origin - self.origin) + (other.offset - self.offset)
-        scatter = np.outer(step * (self.count * other.count / count), step)
+        mass = self.mass.merge(other.mass)
+        step, share = (other.origin - self.origin) + (other.offset - self.offset), other.mass.total / mass.total
+        scatter = np.outer(step * (self.mass.total * share), step)
         scatter += self.scatter
         scatter += other.scatter
-        offset = self.offset + step * (other.count / count)
-        return type(self)(count, self.origin, offset, scatter, merged(self.error, other.error))
+        return type(self)(mass, self.origin, self.offset + step * share, scatter, merged(self.error, other.error))
 
     def recentred(self) -> Self:
         """With the origin at the mean. Until then it may be one of the rows, which a saved model must not hold."""
         return replace(self, origin=self.mean, offset=(self.origin - self.mean) + self.offset)
 
     def reordered(self, order: Sequence[int]) -> Self:
+        """-1 stands for a column of zeros."""
         index = np.asarray(order)
-        error = None if self.error is None else self.error[index]
-        return type(self)(self.count, self.origin[index], self.offset[index], self.scatter[np.ix_(index, index)], error)
+        origin, offset = (np.append(each, 0)[index] for each in (self.origin, self.offset))
+        error = None if self.error is None else np.append(self.error, 0)[index]
+        return type(self)(self.mass, origin, offset, np.pad(self.scatter, (0, 1))[np.ix_(index, index)], error)
 
     def completed(self) -> "Moments":
         return self
@@ -102,32 +139,37 @@ class Moments:
     @property
     def margins(self) -> "Margins":
         squares = self.scatter.diagonal() - (0 if self.error is None else self.error)
-        return Margins(self.count, np.full(len(squares), self.count), self.origin, self.offset, squares)
+        return Margins(self.mass, np.full(len(squares), self.mass.total), self.origin, self.offset, squares)
 
 
 @dataclass(frozen=True)
 class Margins:
-    """Each column's own count, mean and sum of squares, all (m,), over the cells that are present."""
+    """Each column's own weight, mean and sum of squares, all (m,), over the cells that are present."""
 
-    count: int
+    mass: Mass
     seen: np.ndarray
     origin: np.ndarray
     offset: np.ndarray
     squares: np.ndarray
 
     @classmethod
-    def of(cls, rows: np.ndarray) -> Self:
-        centred, _, origin, seen = _centre_present(rows)
-        offset = column_sums(centred) / np.maximum(seen, 1)
-        return cls(len(rows), seen, origin, offset, np.einsum("ij,ij->j", centred, centred) - seen * np.square(offset))
+    def of(cls, rows: np.ndarray, weights: Weights = None) -> Self:
+        centred, _, origin, seen = _centre_present(rows, weights)
+        offset, centred = _over(column_sums(centred, weights), seen), rooted(centred, weights)
+        squares = np.einsum("ij,ij->j", centred, centred) - seen * np.square(offset)
+        return cls(Mass.of(len(rows), weights), seen, origin, offset, squares)
 
     def merge(self, other: Self) -> Self:
         seen = self.seen + other.seen
         origin = np.where(self.seen > 0, self.origin, other.origin)
         step = (other.origin - origin) + (other.offset - self.offset)
-        pull = step * other.seen / np.maximum(seen, 1)
+        pull = step * _over(other.seen, seen)
         squares = self.squares + other.squares + step * pull * self.seen
-        return type(self)(self.count + other.count, seen, origin, self.offset + pull, squares)
+        return type(self)(self.mass.merge(other.mass), seen, origin, self.offset + pull, squares)
+
+    @property
+    def count(self) -> int:
+        return self.mass.count
 
     @property
     def mean(self) -> np.ndarray:
@@ -135,7 +177,7 @@ class Margins:
 
     @property
     def variance(self) -> np.ndarray:
-        return np.maximum(self.squares, 0) / max(self.count - 1, 1)
+        return np.maximum(self.squares, 0) / (self.mass.freedom if self.mass.freedom > 0 else 1)
 
 
 @dataclass(frozen=True)
@@ -147,46 +189,50 @@ class GappedMoments:
     of the filled rows.
     """
 
-    count: int
+    mass: Mass
     origin: np.ndarray
     zz: np.ndarray
     zp: np.ndarray
     pp: np.ndarray
 
     @classmethod
-    def of(cls, rows: np.ndarray) -> Self:
-        z, gaps, origin, seen = _centre_present(rows)
-        zp = np.repeat(column_sums(z)[:, None], len(origin), axis=1)
+    def of(cls, rows: np.ndarray, weights: Weights = None) -> Self:
+        z, gaps, origin, seen = _centre_present(rows, weights)
+        zp, z = np.repeat(column_sums(z, weights)[:, None], len(origin), axis=1), rooted(z, weights)
         pp = np.minimum.outer(seen, seen).astype(np.float64)
         if gaps is not None:  # only the columns with gaps differ from those of complete rows
-            holed = np.flatnonzero(seen < len(z))
-            p = (~(gaps if len(holed) == len(origin) else gaps[:, holed])).astype(np.float64)
+            holed = np.flatnonzero(gaps.any(axis=0))
+            p = rooted((~(gaps if len(holed) == len(origin) else gaps[:, holed])).astype(np.float64), weights)
             zp[:, holed], pp[np.ix_(holed, holed)] = z.T @ p, p.T @ p
-        return cls(len(z), origin, z.T @ z, zp, pp)
+        return cls(Mass.of(len(z), weights), origin, z.T @ z, zp, pp)
 
     def merge(self, other: Self) -> Self:
         ours, theirs = self.pp.diagonal(), other.pp.diagonal()
-        origin = self.origin + (other.origin - self.origin) * (theirs / np.maximum(ours + theirs, 1))
+        origin = self.origin + (other.origin - self.origin) * _over(theirs, ours + theirs)
         zz, zp = map(np.add, self._moved_by(origin - self.origin), other._moved_by(origin - other.origin))
-        return type(self)(self.count + other.count, origin, zz, zp, self.pp + other.pp)
+        return type(self)(self.mass.merge(other.mass), origin, zz, zp, self.pp + other.pp)
 
     def completed(self) -> Moments:
-        offset = self.zp.diagonal() / np.maximum(self.pp.diagonal(), 1)
-        return Moments(self.count, self.origin, offset, self._moved_by(offset)[0])
+        offset = _over(self.zp.diagonal(), self.pp.diagonal())
+        return Moments(self.mass, self.origin, offset, self._moved_by(offset)[0])
 
     def _moved_by(self, step: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         zp = self.zp - step[:, None] * self.pp
         return self.zz - zp * step - step[:, None] * self.zp.T, zp
 
 
-def _centre_present(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray | None, np.ndarray, np.ndarray]:
-    """The rows less their means and zero in the gaps; the mask of gaps, if any; the means; the cells present."""
-    rows = rows.astype(np.float64, copy=False)
-    if not np.isnan(origin := column_sums(rows) / len(rows)).any():
-        return rows - origin, None, origin, np.full(len(origin), len(rows))
+def _centre_present(rows: np.ndarray, weights: Weights) -> tuple[np.ndarray, np.ndarray | None, np.ndarray, np.ndarray]:
+    """The rows less their means and zero in the gaps; the mask of gaps, if any; the means; the weight present."""
+    rows, total = rows.astype(np.float64, copy=False), Mass.of(len(rows), weights).total
+    if not np.isnan(origin := column_sums(rows, weights) / total).any():
+        return rows - origin, None, origin, np.full(len(origin), total)
     gaps = np.isnan(rows)
-    centred, seen = np.where(gaps, 0.0, rows), len(rows) - gaps.sum(axis=0)
-    origin = column_sums(centred) / np.maximum(seen, 1)
+    centred, seen = np.where(gaps, 0.0, rows), total - gaps.sum(axis=0) if weights is None else weights @ ~gaps
+    origin = _over(column_sums(centred, weights), seen)
     centred -= origin
     np.copyto(centred, 0.0, where=gaps)
     return centred, gaps, origin, seen
+
+
+def _over(sums: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    return sums / np.where(weight > 0, weight, 1)

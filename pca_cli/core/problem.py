@@ -7,9 +7,10 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
+from pca_cli.core.coding import Coding
 from pca_cli.core.errors import PcaError, counted
-from pca_cli.core.model import Model, Provenance
-from pca_cli.core.moments import Margins, Moments
+from pca_cli.core.model import Model, Provenance, free_shape
+from pca_cli.core.moments import Margins, Moments, Weights
 from pca_cli.core.preparation import Preparation
 from pca_cli.core.recipe import Recipe
 from pca_cli.core.solvers.spectrum import EPSILON, norms, oriented
@@ -22,14 +23,21 @@ DIRECT_LIMIT = 2000  # up to this many rows or columns the whole spectrum is fou
 class Matrix(Protocol):
     """The usable rows after their row steps, wherever they lie. `size` is the bytes that a call of `function` adds."""
 
-    def total(self, function: Callable[[np.ndarray], T], cells: int = 0, size: int = 0) -> T:
-        """The merged results on runs of rows of at least about so many cells."""
+    def total(self, function: Callable[[np.ndarray, Weights], T], cells: int = 0, size: int = 0) -> T:
+        """The merged results on runs of rows of at least about so many cells, with their weights."""
 
     def slabs(self, function: Callable[[np.ndarray, slice], T], step: int, size: int = 0) -> Iterator[T]:
         """The results on all the rows of `step` columns at a time."""
 
     def kept(self, function: Callable[[np.ndarray], np.ndarray]) -> "Matrix":
         """What `function` makes of the rows, computed once."""
+
+    def mapped(self, function: Callable[[np.ndarray], np.ndarray]) -> "Matrix":
+        """The same, computed on every visit. It has no slabs."""
+
+    @property
+    def weights(self) -> Weights:
+        """Of the rows of a slab."""
 
     def drawn(self, count: int, seed: int) -> np.ndarray: ...
 
@@ -42,6 +50,7 @@ class Problem:
     """A fit whose columns have been measured. It has `moments`, or `rows`, or both."""
 
     recipe: Recipe
+    coding: Coding
     provenance: Provenance
     margins: Margins
     moments: Moments | None = None
@@ -49,15 +58,20 @@ class Problem:
     iterate: int = 0  # up to this k, iterating on the rows is quicker than a direct solve
     rank: int = 0  # so many components are known to exist, from a fit on some of the rows
     sketch: int = 0  # if not 0, at most so many components are wanted, and only roughly
+    factors: np.ndarray | None = None  # what has filled the gaps
 
     def __post_init__(self) -> None:
         margins = self.margins
         if margins.count < 2:
             raise too_few_rows(margins.count)
+        if not 1e-300 < margins.mass.squares < 1e300:
+            raise PcaError("the weights are too large or too small to square.", "Rescale them.")
+        if margins.mass.effective < 1 + 1e-6:
+            raise PcaError("one row has nearly all the weight, so there is no variance to explain.")
         if not np.isfinite(margins.squares.sum()):
             raise PcaError("the values are too large to square.", "Rescale those above 1e150, or use --na.")
         tiny = (margins.variance < 1e-300) & (margins.mean != 0) & (np.abs(margins.mean) < 1e-140)
-        if tiny.any() and (self.recipe.scale or not self.varying[~tiny].any()):
+        if tiny.any() and (self.recipe.divides or not self.varying[~tiny].any()):
             raise PcaError("the values are too small to square.", "Rescale those below 1e-150.")
         if not self.varying.any():
             raise PcaError("every measurement is constant, so there is no variance to explain.")
@@ -69,8 +83,11 @@ class Problem:
 
     @cached_property
     def preparation(self) -> Preparation:
-        scale = np.sqrt(np.where(self.varying & self.recipe.scale, self.margins.variance, 1.0))
-        return Preparation(self.recipe, self.margins.mean, scale)
+        margins, levels = self.margins, slice(self.coding.kept, None)
+        squares = np.sqrt(margins.variance) if self.recipe.pareto else margins.variance
+        squares[levels] = margins.mean[levels] * (margins.mass.total / margins.mass.freedom)  # as in MCA and FAMD
+        scale = np.sqrt(np.where(self.varying & self.recipe.divides, squares, 1.0))
+        return Preparation(self.recipe, self.coding, margins.mean, scale, self.factors)
 
     @property
     def noise(self) -> float:
@@ -79,7 +96,9 @@ class Problem:
 
     @cached_property
     def column_variance(self) -> np.ndarray:
-        return np.where(self.varying, 1.0 if self.recipe.scale else self.margins.variance, 0.0)
+        variance = self.margins.variance / np.square(self.preparation.scale)
+        variance[: self.coding.kept * self.recipe.scale] = 1.0
+        return np.where(self.varying, variance, 0.0)
 
     @property
     def total(self) -> float:
@@ -88,6 +107,10 @@ class Problem:
     @property
     def shape(self) -> tuple[int, int]:
         return self.margins.count, int(self.varying.sum())
+
+    @property
+    def free_shape(self) -> tuple[int, int]:
+        return free_shape(self.margins.mass.effective, self.varying, self.coding)
 
     @property
     def matrix(self) -> Matrix:
@@ -99,7 +122,7 @@ class Problem:
         """(m, m), of the standardised columns."""
         assert self.moments is not None
         weights = self.varying / self.preparation.scale
-        covariance = self.moments.scatter * (weights / (self.moments.count - 1))
+        covariance = self.moments.scatter * (weights / self.moments.mass.freedom)
         covariance *= weights[:, None]
         return covariance
 
@@ -108,6 +131,10 @@ class Problem:
         """The moments stay with the model unless they are huge or would give rows away."""
         lasting = len(self.varying) <= min(DIRECT_LIMIT, self.margins.count - 1)
         return self.moments.recentred() if self.moments is not None and lasting else None
+
+    def reserve(self, size: float, purpose: str) -> None:
+        if self.rows is not None:
+            self.rows.reserve(size, purpose)
 
     def widened(self, vectors: np.ndarray) -> np.ndarray:
         """(k, m) from (k, varying columns)."""
@@ -135,6 +162,7 @@ class Problem:
             discarded=norms(values[k:] if rest is None else rest),
             rank=min(max(k, rank, self.rank), self.shape[1]),
             moments=self.lasting_moments,
+            effective_rows=None if self.recipe.weights is None else self.margins.mass.effective,
         )
 
 

@@ -8,7 +8,7 @@ from pca_cli.core.errors import UsageError
 from pca_cli.core.methods import METHODS, method_of
 from pca_cli.core.steps import NORMALIZATIONS
 
-POLICIES = ("drop", "mean", "error")
+POLICIES = ("drop", "mean", "estimate", "error")
 
 CUT = frozenset({"components", "variance"})
 SAMPLING = frozenset({"sample", "stratify", "seed"})
@@ -38,6 +38,13 @@ class Recipe:
     bins: int | None = None
     unit: bool = False
     include: tuple[str, ...] = ()
+    max_missing: float | None = None
+    total: float = 1e6
+    pseudocount: float = 1.0
+    top: int | None = None
+    pareto: bool = False
+    categories: tuple[str, ...] = ()
+    weights: str | None = None
     given: frozenset[str] = field(default=frozenset(), compare=False)
 
     @classmethod
@@ -47,12 +54,12 @@ class Recipe:
         given = {
             name: value.item() if hasattr(value, "dtype") and not value.ndim else value for name, value in given.items()
         }
-        for name in given.keys() & {*SELECTION, "against"}:
+        for name in given.keys() & {*SELECTION, "against", "categories"}:
             value = given[name]
             given[name] = (value,) if isinstance(value, str) else tuple(map(str, value))
         if "components" in given:
             given["components"] = _component_count(str(given["components"]))
-        recipe = cls(**given, given=frozenset(given))
+        recipe = cls(**given | {"scale": True} if given.get("categories") else given, given=frozenset(given))
         recipe._check_values()
         return recipe
 
@@ -60,23 +67,45 @@ class Recipe:
         for name, choices in {"method": METHODS, "missing": POLICIES, "normalize": NORMALIZATIONS}.items():
             if getattr(self, name) not in (None, *choices):
                 raise UsageError(f"--{name} must be one of {', '.join(choices)}.")
-        for name, least in {"landmarks": 2, "sample": 1, "bins": 2, "seed": 0}.items():
+        for name, least in {"landmarks": 2, "sample": 1, "bins": 2, "seed": 0, "top": 1}.items():
             value = getattr(self, name)
             if value is not None and not least <= value < 2**63:
                 raise UsageError(f"--{name} must be a whole number from {least} up, not {value}.")
         if self.variance is not None and not 0 < self.variance <= 1:
             raise UsageError(f"--variance is a share above 0 and at most 1, such as 0.95, not {self.variance:g}.")
-        if self.gamma is not None and not 0 < self.gamma < math.inf:
-            raise UsageError(f"--gamma must be a positive number, not {self.gamma:g}.")
+        for name in ("gamma", "total"):
+            if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
+                raise UsageError(f"--{name} must be a positive number, not {value:g}.")
+        if not 0 <= self.pseudocount < math.inf:
+            raise UsageError(f"--pseudocount must be a number from 0 up, not {self.pseudocount:g}.")
+        if self.max_missing is not None and not 0 <= self.max_missing <= 1:
+            raise UsageError(f"--max-missing is a share from 0 to 1, such as 0.2, not {self.max_missing:g}.")
         if self.given >= CUT:
             raise UsageError("-k and --variance both say how many components to keep.", "Give one of them.")
         if self.stratify is not None and self.sample is None:
             raise UsageError("--stratify needs --sample N.")
         if self.unit and self.bins is not None:
             raise UsageError("--unit and --bins do not go together: codes have no length.")
+        if self.pareto and self.scale:
+            other = "--categories, which implies --scale" if self.categories else "--scale"
+            raise UsageError(f"--pareto does not go with {other}: each sets the size of the columns.")
+        if self.log and self.normalize in ("snv", "clr"):
+            raise UsageError(f"--log does not go with --normalize {self.normalize}, which makes values negative.")
 
     def check_method(self) -> None:
-        """Refuse the options that the method has no use for."""
+        """Refuse the options that the method or the steps have no use for."""
+        if "total" in self.given and self.normalize != "total":
+            raise UsageError("--total needs --normalize total.")
+        if "pseudocount" in self.given and not (self.log or self.normalize == "clr"):
+            raise UsageError("--pseudocount needs --log or --normalize clr.")
+        for name, reason in method_of(self).refuses.items():
+            if getattr(self, name):
+                raise UsageError(f"--{name} does not go with --method {self.method}: {reason}.")
+        if self.missing == "estimate" and not method_of(self).has_limits:
+            raise UsageError(
+                f"--missing estimate fills gaps from principal components, and {self.method} keeps none.",
+                "Use --missing mean.",
+            )
         for method, options in METHODS.items():
             if self.method != method and (own := self.given.intersection(options)):
                 raise UsageError(f"{flags(own)} needs --method {method}.")
@@ -84,6 +113,15 @@ class Recipe:
             raise UsageError(
                 f"{self.method} orders its pairs by correlation, not by variance.", "Count them with -k N."
             )
+
+    @property
+    def fills(self) -> bool:
+        return self.missing in ("mean", "estimate")
+
+    @property
+    def divides(self) -> bool:
+        """Whether the columns are given another size."""
+        return self.scale or self.pareto
 
     @property
     def share(self) -> float | None:

@@ -11,6 +11,7 @@ from pca_cli.core.problem import matrix_bytes
 from pca_cli.core.verdicts.explanation import Explanation
 from pca_cli.core.verdicts.geometry import intrinsic_dimension
 from pca_cli.core.verdicts.neighbours import Search, Survival
+from pca_cli.pipeline.data.census import begin
 from pca_cli.pipeline.data.opening import open_dataset
 from pca_cli.pipeline.data.sampling import Draw, Reservoir
 from pca_cli.pipeline.fit import fit
@@ -35,9 +36,16 @@ def survival(job: Job, probe: Probe, runtime: Runtime) -> Survival:
     model, given, neighbours = job.model, job.recipe, probe.neighbours
     if model is not None and model.method.paired:
         raise UsageError(f"curse needs components in order of variance, which {given.method} does not give.")
+    if model is None and given.missing == "estimate":
+        raise UsageError(
+            "--missing estimate fills gaps from the kept components, and curse keeps them all.",
+            "Fit a model with -k N, and give curse that.",
+        )
     recipe = replace(given, sample=None, components="all")
     data = open_dataset(replace(job, recipe=recipe), runtime, scoring=model is not None)
-    data, width = replace(data, carry=given.stratify is not None), len(data.names)
+    data = replace(data, carry=given.stratify is not None)
+    start = begin(data, runtime) if model is None else look_ahead(data, runtime)
+    data, width = start.data, len(start.data.names)
     most = width if model is None else model.k
     if probe.dimensions and max(probe.dimensions) > most:
         raise PcaError(f"--dims {max(probe.dimensions)} is more than the {most:,} dimensions that there are.")
@@ -46,11 +54,11 @@ def survival(job: Job, probe: Probe, runtime: Runtime) -> Survival:
     draw = partial(Draw.of, max(min(SAMPLE, 800_000 // width), QUERIES, 2 * neighbours + 2), given.seed)
     if model is None:
         sketch = max((k for k in dimensions if k < width or recipe.whiten), default=1)
-        fitted = fit(data, runtime, revisit=True, also=partial(_drawn, draw, data.shape.rows), sketch=sketch)
+        fitted = fit(start, runtime, revisit=True, also=partial(_drawn, draw, data.shape.rows), sketch=sketch)
         model, audit, rows, drawn = fitted.model, fitted.audit, fitted.rows, fitted.extra
     else:
         work = Work(partial(_drawn, draw, data.shape.rows))
-        done = first_pass(look_ahead(data, runtime), work, Plan(False, keeping(data.shape)), runtime)
+        done = first_pass(start, work, Plan(False, keeping(data.shape)), runtime)
         audit, rows, drawn = done.audit, done.rows, done.result
     assert rows is not None
     count = audit.usable

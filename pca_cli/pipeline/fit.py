@@ -14,16 +14,18 @@ from pca_cli.core.methods import method_of
 from pca_cli.core.model import Model
 from pca_cli.core.moments import GappedMoments, Margins, Moments
 from pca_cli.core.problem import DIRECT_LIMIT, Problem, matrix_bytes, too_few_rows
+from pca_cli.core.solvers.gaps import Estimate, estimated
 from pca_cli.core.solvers.principal import UnresolvedError, principal_components
 from pca_cli.core.steps import steps_of
 from pca_cli.core.verdicts import drift, suspects
 from pca_cli.pipeline.data.audit import Audit
+from pca_cli.pipeline.data.census import begin
 from pca_cli.pipeline.data.dataset import Dataset
 from pca_cli.pipeline.data.opening import open_dataset
 from pca_cli.pipeline.data.sampling import Draw
 from pca_cli.pipeline.job import Job
 from pca_cli.pipeline.plan import Plan, most_to_iterate, plan_fit, rows_to_see
-from pca_cli.pipeline.run.passes import Pass, Start, first_pass, look_ahead
+from pca_cli.pipeline.run.passes import Pass, Start, first_pass
 from pca_cli.pipeline.run.rows import Rows, Work
 from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.pipeline.run.store import slab
@@ -41,18 +43,18 @@ class Fitted:
 def fit_tables(job: Job, runtime: Runtime) -> tuple[Model, Dataset]:
     """A model to keep, with a fingerprint of each table."""
     data = replace(open_dataset(job, runtime), carry=False, zeros=(0.0,))
-    fitted = fit(data, runtime)
+    start = begin(data, runtime)
+    fitted = fit(start, runtime)
     if len(fitted.model.provenance.fingerprints) < len(fitted.audit.fingerprints(data)):
         runtime.note("some of the tables hold the same rows, and each is counted")
-    return fitted.model, data
+    return fitted.model, start.data
 
 
 def fit(
-    data: Dataset, runtime: Runtime, revisit: bool = False, also: Callable[[Block], Any] | None = None, sketch: int = 0
+    start: Start, runtime: Runtime, revisit: bool = False, also: Callable[[Block], Any] | None = None, sketch: int = 0
 ) -> Fitted:
     """If `revisit`, the rows can be gone through again. `also` is done to each block on the way."""
-    recipe, method = data.recipe, method_of(data.recipe)
-    start = look_ahead(data, runtime, rows_to_see(data.shape))
+    data, recipe, method = start.data, start.data.recipe, method_of(start.data.recipe)
     plan = plan_fit(replace(start.shape, doubtful=_in_doubt(start)), recipe, revisit, runtime.resources)
     done = summarise(start, plan, runtime, also)
     summary, sample, extra = done.result
@@ -61,7 +63,13 @@ def fit(
     moments, margins = (summary, summary.margins) if plan.moments else (None, summary)
     iterate = most_to_iterate(margins.count, len(data.names), runtime.resources)
     rank = len(data.names) if done.rows is None else 0  # or the pipe would have been in doubt, and kept
-    model = method.fit(Problem(recipe, done.audit.provenance(data), margins, moments, done.rows, iterate, rank, sketch))
+    provenance = done.audit.provenance(data)
+    problem = Problem(recipe, data.coding, provenance, margins, moments, done.rows, iterate, rank, sketch)
+    if recipe.missing == "estimate" and done.audit.gaps.counts is not None:
+        problem = estimated(problem)
+    model = method.fit(problem)
+    if recipe.missing == "estimate" and problem.factors is None and not method.selects:
+        model = replace(model, preparation=Estimate.of(model).filling)
     if recipe.bins is not None and done.rows is not None:
         model = _binned(model, done.rows, recipe.bins)
     runtime.caution(*_cautions(data, model, sample))
@@ -70,7 +78,7 @@ def fit(
 
 def summarise(start: Start, plan: Plan, runtime: Runtime, also: Callable[[Block], Any] | None = None) -> Pass:
     """A first pass whose result is the moments or margins, a sample of the rows, and what `also` gives."""
-    width, gaps = len(start.data.names), start.data.recipe.missing == "mean"
+    width, gaps = len(start.data.names), start.data.recipe.fills
     size = matrix_bytes(width, gaps) if plan.moments else 0
     runtime.reserve(size, f"the {width:,} × {width:,} matrix of moments")
     if runtime.resources.cluster is not None and not plan.on_cluster:
@@ -87,20 +95,30 @@ def _summary(
 ) -> tuple[Any, ...] | None:
     if not block.count:
         return None
-    single = plan.single and block.values.dtype == np.float32
-    of = Margins.of if not plan.moments else GappedMoments.of if gaps else Moments.of_singles if single else Moments.of
-    return of(block.fitted), draw(block.bare()), also and also(block)
+    of = Margins.of if not plan.moments else GappedMoments.of if gaps else Moments.of
+    single = plan.single and not gaps and block.values.dtype == np.float32
+    summary = Moments.of_singles(block.fitted) if single else of(block.fitted, block.fitted_weights)
+    return summary, draw(block.bare()), also and also(block)
 
 
 def _cautions(data: Dataset, model: Model, sample: Block) -> Iterator[str]:
     recipe, first = data.recipe, data.parts[0].table
     if model.shape[1] == 1 and len(data.schema) and model.kernel is None:
         yield "only one column varies, as in a long table; PCA needs a column for each measurement, so pivot it first"
-    if not (first.turned or steps_of(recipe) or data.parts[0].roles.lengths):
-        order = np.argsort(sample.places)
-        yield from suspects.cautions(
-            sample.values[order], sample.places[order], data.names, bool(recipe.columns or recipe.include)
-        )
+    numbers = sample.values[:, : data.coding.kept]
+    small = numbers.size and not (np.abs(numbers) > np.log(2) + 1e-9).any()
+    if small and (recipe.log or recipe.normalize == "clr") and "pseudocount" not in recipe.given:
+        yield "the values are so small that ln(1 + x) does little; for the true logarithm, use --pseudocount 0"
+    if numbers.size and not (first.turned or steps_of(recipe) or data.parts[0].roles.lengths):
+        order, chosen = np.argsort(sample.places), bool(recipe.columns or recipe.include)
+        yield from suspects.cautions(numbers[order], sample.places[order], data.names, chosen)
+        if (
+            len(order) == model.n_samples
+            and not model.provenance.rows_skipped
+            and len(data.parts) == 1
+            and not recipe.sample
+        ):
+            yield from suspects.summaries(numbers[order])
 
 
 def _in_doubt(start: Start) -> bool:
@@ -108,10 +126,13 @@ def _in_doubt(start: Start) -> bool:
     data, shape = start.data, start.shape
     if shape.again != "never" or start.whole or shape.rows <= rows_to_see(shape) or shape.width > DIRECT_LIMIT:
         return False
-    of = GappedMoments.of if data.recipe.missing == "mean" else Moments.of
-    moments = reduce(merged, (of(kept.get().fitted) for kept in start.ahead if kept.count)).completed()
+    of = GappedMoments.of if data.recipe.fills else Moments.of
+    blocks = (kept.get() for kept in start.ahead if kept.count)
+    moments = reduce(merged, (of(block.fitted, block.fitted_weights) for block in blocks)).completed()
     try:
-        principal_components(Problem(data.recipe, Audit().provenance(data), moments.margins, moments, rank=shape.width))
+        principal_components(
+            Problem(data.recipe, data.coding, Audit().provenance(data), moments.margins, moments, rank=shape.width)
+        )
     except PcaError as error:
         return isinstance(error, UnresolvedError)
     return False
@@ -120,8 +141,9 @@ def _in_doubt(start: Start) -> bool:
 def _binned(model: Model, rows: Rows, count: int) -> Model:
     if count > model.n_samples:
         raise PcaError(f"--bins {count} is more than the {model.n_samples:,} rows.", "Use fewer bins.")
-    scores = rows.kept(lambda run: model.whitened(model.project(model.preparation.standardise(run)))).stored or []
+    scores = rows.kept(lambda run: model.whitened(model.project(model.preparation.standardise(run))))
     rows.reserve(3 * 8 * model.n_samples, "sorting the scores for --bins")
     columns = (slice(j, j + 1) for j in range(len(model.components)))
-    cuts = rows.runtime.map(lambda column: Bins.of(slab(scores, column)[:, 0], count), columns, 16 * model.n_samples)
+    stored, weights = scores.stored or [], scores.weights
+    cuts = rows.runtime.map(lambda one: Bins.of(slab(stored, one)[:, 0], count, weights), columns, 16 * model.n_samples)
     return replace(model, bins=Bins.stacked(cuts))

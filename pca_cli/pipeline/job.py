@@ -7,6 +7,7 @@ from typing import Self
 from pca_cli.core.errors import UsageError
 from pca_cli.core.model import Model
 from pca_cli.core.recipe import CUT, SAMPLING, SELECTION, Recipe, flags
+from pca_cli.core.solvers.gaps import Estimate
 from pca_cli.tables.reading import Reading
 
 
@@ -20,6 +21,7 @@ class Job:
     model: Model | None = None
     keep: bool = False  # the measurements are carried too
     keys: bool = True  # so are the keys of Hive folders
+    selected_only: bool = False  # of the model's columns, only those that it selects are needed
 
     @classmethod
     def of(cls, tables: Sequence[object], reading: Reading, given: Recipe, model: Model | None = None) -> Self:
@@ -34,9 +36,14 @@ class Job:
         recipe = replace(model.recipe, **{name: getattr(given, name) for name in SAMPLING | SELECTION - {"include"}})
         recipe = replace(recipe, include=given.include or recipe.include)
         recipe = replace(recipe, missing=given.missing or recipe.missing)
-        return cls(tables, reading, recipe, replace(model, preparation=replace(model.preparation, recipe=recipe)))
+        preparation = replace(model.preparation, recipe=recipe)
+        if given.missing == "estimate" and preparation.factors is None:
+            if not model.method.has_limits or model.method.selects:
+                raise UsageError(f"--missing estimate needs principal components, and this is a {recipe.method} model.")
+            preparation = replace(preparation, factors=Estimate.of(model).filling.factors)
+        return cls(tables, reading, recipe, replace(model, preparation=preparation))
 
 
 def picking(model: Model, reading: Reading) -> frozenset[str]:
     """The flags that choose columns beside a model: the samples before a turn, or columns that have no names."""
-    return SELECTION if reading.transpose else frozenset({"columns"} if model.provenance.unnamed_width else ())
+    return SELECTION if reading.transpose else frozenset({"columns"} if model.unnamed_width else ())

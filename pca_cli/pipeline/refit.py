@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from pca_cli.core.coding import Coding
 from pca_cli.core.errors import PcaError, UsageError, listed
 from pca_cli.core.model import Model
 from pca_cli.core.moments import Moments
 from pca_cli.core.problem import DIRECT_LIMIT, Problem
 from pca_cli.core.recipe import CUT, SELECTION, Recipe, flags
 from pca_cli.core.solvers import choose
-from pca_cli.core.solvers.spectrum import norms
+from pca_cli.core.solvers.spectrum import ROUNDING, norms
 from pca_cli.core.verdicts.drift import with_sample
 from pca_cli.pipeline.data.opening import open_dataset
 from pca_cli.pipeline.fit import summarise
@@ -22,7 +23,7 @@ from pca_cli.pipeline.run.passes import look_ahead
 from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.tables.names import locate
 
-_SHAPING = ("method", "scale", "normalize", "log", "whiten", "unit")
+_SHAPING = ("method", "scale", "normalize", "log", "whiten", "unit", "total", "pseudocount", "pareto")
 _REFIT = "Fit on all the tables at once."
 
 
@@ -35,19 +36,28 @@ def refit(models: Sequence[tuple[str, Model]], job: Job, runtime: Runtime) -> Mo
     if alone and first.moments is None and first.covariances is None:
         return with_sample(_shortened(name, first, recipe), None, [first])
 
-    moments, rounding = _moments(name, first, first)
+    coding = first.coding
+    for _, other in models[1:]:
+        theirs = other.coding.categories
+        found = locate([each.name for each in coding.categories], [each.name for each in theirs])
+        pairs = zip(coding.categories, found, strict=True)
+        coding = replace(
+            coding, categories=[each.including(() if at is None else theirs[at].levels) for each, at in pairs]
+        )
+    if job.tables:
+        known = replace(first, preparation=replace(first.preparation, coding=coding))
+        # The first release told -0.0 from 0.0, so its models know a table by the second fingerprint.
+        data = replace(open_dataset(replace(job, recipe=recipe, model=known), runtime), carry=False, zeros=(0.0, -0.0))
+        coding = data.coding
+    moments, rounding = _moments(name, first, first, coding)
     counted = dict.fromkeys(first.provenance.fingerprints, name)
     skipped, sample = sum(model.provenance.rows_skipped for _, model in models), None
     for other_name, other in models[1:]:
-        more, its_rounding = _moments(other_name, other, first)
+        more, its_rounding = _moments(other_name, other, first, coding)
         moments, rounding = moments.merge(more), np.maximum(rounding, its_rounding)
         _count_once(counted, ((other_name, [each]) for each in other.provenance.fingerprints))
     if job.tables:
-        # The first release told -0.0 from 0.0, so its models know a table by the second fingerprint.
-        data = replace(open_dataset(replace(job, recipe=recipe, model=first), runtime), carry=False, zeros=(0.0, -0.0))
-        plan = Plan(
-            True, "nothing", bool(runtime.resources.cluster) and data.shape.portable, cells=run_cells(len(data.names))
-        )
+        plan = Plan(True, "nothing", runtime.clusters(data.shape), cells=run_cells(len(data.names)))
         done = summarise(look_ahead(data, runtime), plan, runtime)
         added, drawn, _ = done.result
         sample = drawn and drawn.values
@@ -55,8 +65,11 @@ def refit(models: Sequence[tuple[str, Model]], job: Job, runtime: Runtime) -> Mo
         _count_once(counted, done.audit.fingerprints(data))
         skipped += done.audit.provenance(data).rows_skipped
     provenance = replace(first.provenance, rounding=rounding, rows_skipped=skipped, fingerprints=tuple(counted))
+    provenance = replace(provenance, columns=tuple(coding.columns), against=tuple(coding.spread(_against(first))))
     saved = replace(recipe, **{option: getattr(first.recipe, option) for option in (*SELECTION, "missing")})
-    model = first.method.fit(Problem(saved, provenance, moments.margins, moments, rank=max(m.rank for _, m in models)))
+    model = first.method.fit(
+        Problem(saved, coding, provenance, moments.margins, moments, rank=max(m.rank for _, m in models))
+    )
     if not alone:
         runtime.note("the axes have moved, so scores from the earlier model are not comparable")
     return with_sample(model, sample, [model for _, model in models])
@@ -65,7 +78,7 @@ def refit(models: Sequence[tuple[str, Model]], job: Job, runtime: Runtime) -> Mo
 def _recipe(model: Model, job: Job) -> Recipe:
     """The model's options with the new cut. An option may be repeated, but not changed."""
     given, free = job.recipe, CUT | picking(model, job.reading)
-    if "mean" not in (given.missing, model.recipe.missing):  # the other policies fit the same rows
+    if not (given.fills or model.recipe.fills):  # the other policies fit the same rows
         free |= given.given & {"missing"}
     if changed := {name for name in given.given - free if getattr(given, name) != getattr(model.recipe, name)}:
         raise UsageError(
@@ -84,6 +97,9 @@ def _check_exact(name: str, model: Model, alone: bool) -> None:
         f"--method {recipe.method}, which needs the rows": model.method.revisits,
         "--bins, whose edges need the rows": recipe.bins is not None,
         "--missing mean, and more rows would change what filled its gaps": recipe.missing == "mean" and not alone,
+        "--missing estimate, whose filling depends on all the rows and on k": recipe.missing == "estimate",
+        "--top, and more rows may make other columns vary most": recipe.top is not None and not alone,
+        "--max-missing, and more rows may leave out other columns": recipe.max_missing is not None and not alone,
         "--sample, and a sample of all the rows would be another": recipe.sample is not None and not alone,
     }
     for obstacle, present in obstacles.items():
@@ -91,24 +107,35 @@ def _check_exact(name: str, model: Model, alone: bool) -> None:
             raise PcaError(f"the result cannot be exact: {name} was fitted with {obstacle}.", _REFIT)
 
 
-def _moments(name: str, model: Model, first: Model) -> tuple[Moments, np.ndarray]:
-    """The moments and the rounding of `model`, in the column order of `first`."""
+def _moments(name: str, model: Model, first: Model, coding: Coding) -> tuple[Moments, np.ndarray]:
+    """The moments and the rounding of `model`, for the columns of the `coding`."""
     if model.moments is None:
         raise PcaError(
             f"{name} keeps no moments: that takes more rows than columns, and at most {DIRECT_LIMIT:,} columns.", _REFIT
         )
-    if differing := {option for option in _SHAPING if getattr(model.recipe, option) != getattr(first.recipe, option)}:
-        raise PcaError(f"{name} was fitted with other options than the first model: {flags(differing)}.", _REFIT)
-    found = locate(first.columns, model.columns)
-    order = [at for at in found if at is not None]
-    if not len(order) == len(first.columns) == len(model.columns):
-        odd = sorted(set(first.columns) ^ set(model.columns))
-        raise PcaError(f"{name} has other columns than the first model; only one of them has {listed(odd)}.", _REFIT)
-    if not np.array_equal(
-        np.isin(model.columns, model.provenance.against)[order], np.isin(first.columns, first.provenance.against)
+    differing = {option for option in _SHAPING if getattr(model.recipe, option) != getattr(first.recipe, option)}
+    if differing := differing | (
+        {"weights"} if (model.effective_rows is None) != (first.effective_rows is None) else set()
     ):
+        raise PcaError(f"{name} was fitted with other options than the first model: {flags(differing)}.", _REFIT)
+    ours, theirs = coding.variables, model.coding.variables
+    pairs = enumerate(locate(ours, theirs))
+    found = [at for j, at in pairs if at is not None and (j < coding.kept) == (at < model.coding.kept)]
+    if not len(found) == len(ours) == len(theirs):
+        odd = sorted({*first.columns} ^ {*model.columns})
+        raise PcaError(f"{name} has other columns than the first model; only one of them has {listed(odd)}.", _REFIT)
+    if not np.array_equal(np.isin(theirs, _against(model))[found], np.isin(ours, _against(first))):
         raise PcaError(f"{name} was fitted with other options than the first model: --against.", _REFIT)
-    return model.moments.reordered(order), model.provenance.rounding[order]
+    order = found[: coding.kept]
+    for category, at in zip(coding.categories, found[coding.kept :], strict=True):
+        own, start = model.coding.categories[at - coding.kept].codes, model.coding.spans[at - coding.kept].start
+        order += [start + own[key] if key in own else -1 for key in category.codes]
+    return model.moments.reordered(order), np.append(model.provenance.rounding, ROUNDING)[order]
+
+
+def _against(model: Model) -> list[str]:
+    second = model.coding.by_variable(np.isin(model.columns, model.provenance.against).astype(int))
+    return [model.coding.variables[j] for j in np.flatnonzero(second).tolist()]
 
 
 def _count_once(counted: dict[str, str], more: Iterable[tuple[str, Sequence[str]]]) -> None:
@@ -123,7 +150,7 @@ def _count_once(counted: dict[str, str], more: Iterable[tuple[str, Sequence[str]
 
 def _shortened(name: str, model: Model, recipe: Recipe) -> Model:
     """Without moments, a model can still give up its last components."""
-    k = choose.wanted(model.spectrum, model.total_variance, model.shape, recipe)
+    k = choose.wanted(model.spectrum, model.total_variance, model.free_shape, recipe)
     if not isinstance(recipe.components, int) and model.has_whole_spectrum:
         k = min(k, int(np.count_nonzero(model.spectrum)))
     if k > model.k or (recipe.components == "auto" and not model.has_whole_spectrum):

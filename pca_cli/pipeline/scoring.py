@@ -1,12 +1,14 @@
 """What `transform` makes of a block: scores, outlier verdicts, or rebuilt measurements."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 
+from pca_cli.core.coding import Coding
 from pca_cli.core.errors import PcaError, listed
 from pca_cli.core.model import Model
 from pca_cli.core.verdicts.outliers import ALPHA, Distances, Limits
@@ -39,32 +41,38 @@ class Scorer:
         """The tables as what this scorer takes: the model's measurements, or its scores."""
         model, carry = self.model, not self.writing.scores_only
         if not self.writing.inverse:
-            return replace(open_dataset(replace(job, model=model), runtime, scoring=True, live=live), carry=carry)
+            selects = model.method.selects and not self.writing.judges
+            recipe = replace(job.recipe, weights=None, log=job.recipe.log and not selects)
+            job = replace(job, recipe=recipe, model=model, selected_only=selects)
+            return replace(open_dataset(job, runtime, scoring=True, live=live), carry=carry, draft=selects)
         names = model.score_names(self.writing.prefix)
         cells = max(1, runtime.context.block_cells * len(names) // len(model.columns))  # few columns turn into many
         context = replace(
             runtime.context, block_cells=cells, expected=frozenset(names), live=live, keep_empty_rows=True
         )
-        job = replace(job, recipe=replace(job.recipe, normalize=None, log=False, missing="drop"))
+        recipe = replace(job.recipe, normalize=None, log=False, missing="drop", weights=None)
+        job = replace(job, recipe=replace(recipe, log=job.recipe.log) if model.method.selects else recipe)
         tables = open_tables(job, context, runtime, scoring=True)
         if model.recipe.normalize:
             runtime.note("--normalize cannot be undone, so the rows come back normalised")
-        data = bound(tables, Selection(self._score_columns(tables[0])), job, runtime)
-        return replace(data, scoring=True, carry=carry, codes=model.recipe.bins)
+        selection = Selection(self._score_columns(tables[0]), dropped=model.columns if model.method.selects else ())
+        data = bound(tables, job, runtime, 0, (), selection, Coding(()), scoring=True)
+        return replace(data, carry=carry, codes=model.recipe.bins)
 
     def schema(self, data: Dataset, lists: bool = False, matrix_only: bool = False) -> pa.Schema:
         """For a format that has `lists`, or has room for the `matrix_only`."""
         model, writing = self.model, self.writing
         names, vector = model.score_names(writing.prefix), writing.vector
         if writing.inverse:
-            names, stem = list(model.columns), model.columns[0].removesuffix("[0]")
-            vector = stem if lists and names == [f"{stem}[{i}]" for i in range(len(names))] else None
+            names, stem = list(model.columns[: model.coding.kept]), model.columns[0].removesuffix("[0]")
+            vector = stem if lists and names and names == [f"{stem}[{i}]" for i in range(len(names))] else None
         single = data.singles.all() and (matrix_only or vector is not None)
         kind = pa.float32() if single else pa.float64()
         kind = kind if model.bins is None or writing.inverse else pa.from_numpy_dtype(model.bins.dtype)
         made = [(name, kind) for name in names] if vector is None or matrix_only else [(vector, pa.list_(kind))]
         carried = pa.schema([] if writing.scores_only else data.schema)
-        fields = pa.schema([*made, *(VERDICTS if writing.outliers else ())])
+        levels = [(category.name, pa.string()) for category in model.coding.categories if writing.inverse]
+        fields = pa.schema([*made, *levels, *(VERDICTS if writing.outliers else ())])
         if clashes := sorted(set(carried.names) & set(fields.names)):
             renamable = not writing.inverse and clashes[0] not in VERDICTS.names
             raise PcaError(
@@ -74,27 +82,44 @@ class Scorer:
             )
         return pa.schema([*carried, *fields])
 
-    def __call__(self, block: Block, rounding: np.ndarray) -> tuple[Result, np.ndarray]:
+    def __call__(self, block: Block, data: Dataset) -> tuple[Result, np.ndarray]:
         """What to write, and how many rows were judged and found outside the limits."""
         model, carried = self.model, [] if self.writing.scores_only else block.carried
         if self.writing.inverse:
-            scores = block.values if block.usable is None else np.nan_to_num(block.values)
-            return Result(carried, model.reconstruct(scores), block.usable), np.zeros(2, int)
-        valid = None if model.recipe.missing == "mean" else block.usable
+            return self._rebuilt(block, carried), np.zeros(2, int)
+        valid: Any = None if model.recipe.fills or block.gaps is None else ~block.gaps.any(axis=1)
+        if model.selected is not None:
+            raw = block.values if block.raw is None else block.raw
+            result = Result(carried, (raw if data.selection.dropped else raw[:, model.selected]).astype(np.float64))
+            if self.limits is None:
+                return result, np.zeros(2, int)
         standardised = model.preparation.standardise(block.values)
         projections = model.project(standardised)
-        result = Result(carried, model.scores(projections), valid)
+        result = Result(carried, model.scores(projections), valid) if model.selected is None else result
         if self.limits is None:
             return result, np.zeros(2, int)
-        distances = Distances.of(model, standardised, projections, rounding)
+        distances = Distances.of(model, standardised, projections, data.rounding)
         culprits = self.limits.culprits(projections, distances)
-        flagged = (culprits >= 0) & (True if block.usable is None else block.usable)
+        judged = (
+            np.ones(len(culprits), bool) if block.gaps is None else ~block.gaps.all(axis=1) if valid is None else valid
+        )
+        flagged = (culprits >= 0) & judged
         if self.writing.outliers:
             columns = [arrays.from_numpy(values, valid) for values in (distances.t2, distances.q, flagged)]
             result = replace(
                 result, after=[*columns, self._names.take(arrays.from_numpy(np.abs(culprits) * flagged, flagged))]
             )
-        return result, np.array([block.count, flagged.sum()])
+        return result, np.array([judged.sum(), flagged.sum()])
+
+    def _rebuilt(self, block: Block, carried: Sequence[pa.Array]) -> Result:
+        """A category comes back as its likeliest level."""
+        scores, coding = block.values if block.raw is None else block.raw, self.model.coding
+        rows = self.model.reconstruct(scores if block.usable is None else np.where(block.usable[:, None], scores, 0))
+        levels = [
+            arrays.strings(category.levels).take(arrays.from_numpy(rows[:, span].argmax(axis=1), block.usable))
+            for category, span in zip(coding.categories, coding.spans, strict=True)
+        ]
+        return Result(carried, rows[:, : coding.kept], block.usable, levels)
 
     @cached_property
     def _names(self) -> pa.Array:

@@ -13,6 +13,7 @@ from pca_cli.core.verdicts.drift import Share, expected_share
 from pca_cli.core.verdicts.explanation import Explanation
 from pca_cli.core.verdicts.outliers import ALPHA
 from pca_cli.pipeline.data.audit import Audit
+from pca_cli.pipeline.data.census import begin
 from pca_cli.pipeline.data.dataset import Dataset
 from pca_cli.pipeline.data.opening import open_dataset
 from pca_cli.pipeline.fit import Fitted, fit
@@ -51,8 +52,9 @@ def to_file(job: Job, writing: Writing, runtime: Runtime) -> list[Share]:
 
 
 def fit_on_the_spot(job: Job, runtime: Runtime, revisit: bool, carry: bool) -> Fitted:
-    fitted = fit(replace(open_dataset(job, runtime), carry=carry), runtime, revisit)
-    explanation, kept = Explanation(fitted.model), counted(len(fitted.model.components), "component")
+    fitted = fit(begin(replace(open_dataset(job, runtime), carry=carry), runtime), runtime, revisit)
+    explanation = Explanation(fitted.model)
+    kept = counted(len(explanation.names), "column" if fitted.model.method.selects else "component")
     runtime.caution(*explanation.cautions())
     runtime.note(*explanation.notes(), f"kept {kept} with {percent(explanation.retained)} of the variance")
     return fitted
@@ -63,6 +65,8 @@ def write(
 ) -> tuple[Audit, list[Share]]:
     format = output_format(output, scorer.writing)
     kind = format.load(format.writer).Encoder
+    if kind.matrix_only and scorer.writing.inverse and scorer.model.coding.categories:
+        raise UsageError(f"{format.name} has room for numbers alone, not for the levels that --inverse gives.")
     if kind.matrix_only and not scorer.writing.scores_only:
         scorer = replace(scorer, writing=replace(scorer.writing, scores_only=True, keep=False))
         runtime.note(
@@ -87,10 +91,10 @@ def score(
     rows: Rows | None = None,
 ) -> tuple[Audit, list[Share]]:
     """Hand on the encoded scores of `rows` that have been audited, or else of `data` as it is read."""
-    counts, rounding, audit = defaultdict[int, Any](int), data.rounding, Audit()
+    counts, audit = defaultdict[int, Any](int), Audit()
 
     def function(block: Block) -> tuple[int, np.ndarray, Any]:
-        result, judged = scorer(block, rounding)
+        result, judged = scorer(block, data)
         return block.source, judged, encode(result)
 
     def take(outcome: tuple[int, np.ndarray, Any]) -> None:

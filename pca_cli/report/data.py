@@ -22,15 +22,24 @@ def figures(explanation: Explanation, cautions: Sequence[str]) -> dict[str, Any]
     def by_score(values: np.ndarray | None) -> dict[str, Any]:
         return {} if values is None else dict(zip(explanation.names, values, strict=True))
 
-    optional = {
+    optional: dict[str, Any] = {
         "retained_on_input": drift and drift.retained,
         "on_input": drift and _on_input(drift),
         "canonical_correlations": model.canonical_correlations,
+        "effective_rows": model.effective_rows,
+        "variables": model.coding.variables if model.coding.categories else None,
+        "variable_contributions": by_score(explanation.variable_contributions) or None,
         "gamma": model.kernel and model.kernel.gamma,
         "bins": model.recipe.bins,
         "lost_to_bins": explanation.lost_to_bins,
         "groups": {column: by_score(grouping.shares) for column, grouping in explanation.groups.items()} or None,
     }
+    if model.selected is not None:
+        optional |= {
+            "selected": explanation.names,
+            "stands_for": explanation.stands_for,
+            "pca_retained": explanation.pca_retained,
+        }
     return {
         "method": model.recipe.method,
         "rows": model.n_samples,

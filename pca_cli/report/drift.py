@@ -28,7 +28,7 @@ def summary(explanation: Explanation) -> Iterator[RenderableType]:
         drifted = any(drift.is_excess(share, sampled) for share in (whole, *drift.tables))
         verdict = Text("Drift", "bold red") if drifted else Text("No excess", "bold")
         yield Text.assemble(verdict, f": {percent(drift.expected)} are expected, {basis}.")
-    yield from _columns(drift, model.columns)
+    yield from _columns(drift, model.coding.labels)
     if len(drift.tables) > 1:
         made = table("table", "rows", "outside", "")
         for share in drift.tables:
@@ -39,7 +39,7 @@ def summary(explanation: Explanation) -> Iterator[RenderableType]:
     yield ""
 
 
-def _columns(drift: Drift, columns: tuple[str, ...]) -> Iterator[str]:
+def _columns(drift: Drift, columns: list[str]) -> Iterator[str]:
     def largest(sizes: np.ndarray, least: float = 0.005) -> list[tuple[int, str]]:
         order = np.argsort(-np.nan_to_num(sizes), kind="stable")[:8].tolist()
         return [(j, shortened(columns[j], 26)) for j in order if sizes[j] > least]

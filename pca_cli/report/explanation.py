@@ -22,9 +22,10 @@ def overview(explanation: Explanation) -> Iterator[RenderableType]:
     if known:
         yield fitted("k to reach ", known, ", ").replace("auto:", "above the noise:")
     yield ""
-    yield from list(_formulas(explanation))[: 2 if checking else 4]
+    lines = _formulas(explanation) if explanation.model.selected is None else _stand_ins(explanation)
+    yield from list(lines)[: 2 if checking else 4 if explanation.model.selected is None else 6]
     yield ""
-    shares, columns = explanation.column_retained, explanation.model.columns
+    shares, columns = explanation.variable_retained, explanation.model.coding.variables
     worst = [j for j in np.argsort(shares, kind="stable")[:8] if shares[j] < 0.995]
     if worst and explanation.model.kernel is None:
         yield fitted(
@@ -38,7 +39,7 @@ def overview(explanation: Explanation) -> Iterator[RenderableType]:
     ]:
         between, chance = groups[column].shares, groups[column].chance
         strongest = [i for i in np.argsort(-between, kind="stable")[:3] if between[i] >= min(0.05, between.max())]
-        items = (f"{between[i]:.0%} of {explanation.names[i]}" for i in strongest)
+        items = (f"{between[i]:.0%} of {shortened(explanation.names[i], 26)}" for i in strongest)
         luck = f" ({chance:.0%} by chance)" if chance >= 0.05 else ""
         yield fitted(
             f"Groups of {shortened(column, 24) or 'column 1'}{luck}{' in the new rows' * checking} explain ",
@@ -51,9 +52,15 @@ def variance(explanation: Explanation, most: int | None = None) -> Iterator[Rend
     """With `most`, only the first components and those at the cut."""
     model, spectrum, kept = explanation.model, explanation.spectrum, len(explanation.names)
     recipe = model.recipe
-    steps = [step.title for step in steps_of(recipe)] + ["scaled"] * recipe.scale
+    steps = (
+        [step.title for step in steps_of(recipe)]
+        + ["scaled"] * recipe.scale
+        + ["Pareto"] * recipe.pareto
+        + ["weighted"] * (recipe.weights is not None)
+    )
     training = explanation.drift is not None
-    shape = f"{counted(model.n_samples, 'row')} × {counted(len(model.columns), 'column')}"
+    shape = f"{counted(model.n_samples, 'row')} × {counted(len(model.coding.variables), 'column')}"
+    shape += f" ({len(model.columns):,} with levels)" * bool(model.coding.categories)
     yield Text(", ".join([f"{'Training data: ' * training}{model.method.title} of {shape}", *steps]), "bold")
     if model.canonical_correlations is not None:
         yield _pairs(explanation, model.canonical_correlations[:most])
@@ -70,7 +77,9 @@ def variance(explanation: Explanation, most: int | None = None) -> Iterator[Rend
             if i == kept:
                 made.add_row("─ cut", *("─" * width for width in (8, 6, 10, 24)), style="dim")
             figures = (_figure(row.variance), percent(row.ratio), percent(row.cumulative))
-            made.add_row(row.component, *figures, bar(row.ratio / largest), style=None if row.kept else "dim")
+            made.add_row(
+                shortened(row.component, 24), *figures, bar(row.ratio / largest), style=None if row.kept else "dim"
+            )
         yield made
     retained = explanation.retained
     summary = (
@@ -81,17 +90,21 @@ def variance(explanation: Explanation, most: int | None = None) -> Iterator[Rend
     yield Text(
         f"{summary}: {percent(retained)} of the {'training ' * training}variance, {percent(1 - retained)} lost.", "bold"
     )
+    if model.selected is not None:
+        yield f"As many principal components would keep {percent(explanation.pca_retained)}."
     if explanation.lost_to_bins is not None:
         yield f"Coding the scores in {recipe.bins:,} bins loses another {percent(explanation.lost_to_bins)}."
 
 
 def loadings(explanation: Explanation) -> Iterator[RenderableType]:
-    columns, weights, shares = explanation.model.columns, explanation.loadings, explanation.contributions
+    columns, weights, shares = explanation.model.coding.labels, explanation.loadings, explanation.contributions
     heading = "weight" if explanation.loadings_give_scores else "loading"
     for i, name in enumerate(explanation.names[:MOST_LOADINGS]):
         correlations = explanation.correlations[i]
         sizes = np.square(correlations) if shares is None else shares[i]
-        made = table(name, *(["correlation"] if weights is None else [heading, "correlation", "contribution"]), "")
+        made = table(
+            shortened(name, 30), *(["correlation"] if weights is None else [heading, "correlation", "contribution"]), ""
+        )
         for j in np.argsort(-sizes, kind="stable")[:MOST_LOADINGS]:
             figures = [f"{correlations[j]:.3f}"]
             if weights is not None:
@@ -100,6 +113,7 @@ def loadings(explanation: Explanation) -> Iterator[RenderableType]:
         if i:
             yield ""
         yield made
+        yield from _by_variable(explanation, i)
     if max(len(columns), len(explanation.names)) > MOST_LOADINGS:
         yield Text(f"The first {MOST_LOADINGS} are shown; --format csv has them all.", "dim")
 
@@ -109,7 +123,7 @@ def column_shares(explanation: Explanation) -> Iterator[RenderableType]:
     made = table("column", "variance", "kept in training" if explanation.drift else "kept", "")
     for j in np.argsort(shares, kind="stable")[:MOST_COLUMNS]:
         made.add_row(
-            shortened(model.columns[j], 32), _figure(model.column_variance[j]), percent(shares[j]), bar(shares[j])
+            shortened(model.coding.labels[j], 32), _figure(model.column_variance[j]), percent(shares[j]), bar(shares[j])
         )
     yield made
     if len(shares) > MOST_COLUMNS:
@@ -139,15 +153,28 @@ def _formulas(explanation: Explanation) -> Iterator[Text]:
     leading = [i + side for i in range(min(k, 2)) for side in (0, k)] if model.method.paired else range(min(k, 4))
     for i in leading:
         order = [j for j in np.argsort(-np.round(sizes[i], 12), kind="stable")[:20] if weights[i, j]]
-        terms = [
-            f"{'-' if weights[i, j] < 0 else '+'} {_weight(np.abs(weights[i]), j, 2)} {shortened(model.columns[j], 26)}"
-            for j in order
-        ]
+        names = {j: shortened(model.coding.labels[j], 26) for j in order}
+        names |= {j: f"[{name}]" for j, name in names.items() if j >= model.coding.kept}
+        terms = [f"{'-' if weights[i, j] < 0 else '+'} {_weight(np.abs(weights[i]), j, 2)} {names[j]}" for j in order]
         alone = 1 if relation == "=" else len(terms)  # a sum, or only a list
         terms[:alone] = [term.removeprefix("+ ").replace("- ", "-", term.startswith("-")) for term in terms[:alone]]
         line = Text(fitted(f"{explanation.names[i]} {relation} ", terms, " " if relation == "=" else ", "))
         line.stylize(f"bold {ACCENT}", 0, len(explanation.names[i]))
         yield line
+        yield from _by_variable(explanation, i)
+
+
+def _by_variable(explanation: Explanation, i: int) -> Iterator[Text]:
+    if (shares := explanation.variable_contributions) is not None:
+        names = explanation.model.coding.variables
+        items = (f"{shortened(names[j], 26)} {shares[i, j]:.0%}" for j in np.argsort(-shares[i], kind="stable")[:20])
+        yield Text(fitted("  by column: ", items, ", "))
+
+
+def _stand_ins(explanation: Explanation) -> Iterator[Text]:
+    for name, others in explanation.stands_for.items():
+        if others:
+            yield Text(fitted(f"{shortened(name, 26)} stands for ", (shortened(other, 26) for other in others), ", "))
 
 
 def _weight(weights: np.ndarray, j: int, decimals: int) -> str:

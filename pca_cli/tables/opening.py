@@ -1,9 +1,13 @@
 """Opening an input as the kind of table that it is."""
 
-from typing import Any
+import io
+import tempfile
+from dataclasses import replace
+from typing import IO, Any, cast
 
 from pca_cli.tables.reading import Reading
 from pca_cli.tables.source import Source
+from pca_cli.tables.stream import Stream
 from pca_cli.tables.table import Context, Table
 
 
@@ -14,6 +18,27 @@ def open_table(data: Any, reading: Reading, context: Context) -> Table:
 
         return FrameTable(data, reading, context)
     source = Source.of(data, reading)
+    if context.repeatable and source.pipe is not None and not source.format.binary:
+        copy = cast(IO[bytes], _Replay(source.pipe))
+        source = replace(source, reading=replace(reading, encoding="utf-8"), pipe=None, copy=copy)
     table: Table = source.format.load(source.format.reader).open_table(source, context)
     table.path = data
     return table
+
+
+class _Replay(io.RawIOBase):
+    """A pipe that can be read again. It is copied to an unlinked file, as far as it has been read."""
+
+    def __init__(self, pipe: Stream) -> None:
+        self._pipe, self._file, self._size, self._at = pipe, tempfile.TemporaryFile(), 0, 0  # noqa: SIM115
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        self._at = offset
+        return offset
+
+    def read(self, size: int = -1) -> bytes:
+        self._file.seek(self._size)
+        while self._size < self._at + size and (piece := self._pipe.read(1 << 20)) != b"":
+            self._size += self._file.write(piece or b"")
+        self._file.seek(self._at)
+        return self._file.read(size)

@@ -1,6 +1,7 @@
 """What every kind of table offers, and the blocks that it is read in."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -14,6 +15,8 @@ from pca_cli.tables import arrays
 HEAD_ROWS, HEAD_BYTES = 10_000, 16 << 20  # so much of the first table fixes the roles
 MOST_COLUMNS = 2_000_000
 
+_BY_ROW = ("values", "places", "usable", "gaps", "weights", "raw")
+
 Mapper = Callable[[Sequence[Callable[[], Any]]], Iterable[Any]]
 
 
@@ -26,6 +29,7 @@ class Context:
     expected: frozenset[str] = frozenset()  # names that help to tell a header of numbers from data
     live: bool = False  # rows from a pipe are wanted as they come
     booleans: bool = False  # a measured column of true and false is 1 and 0
+    repeatable: bool = False  # a pipe will be read more than once
     keep_empty_rows: bool = False  # in a file of scores, a row of separators stands for a row with gaps
 
 
@@ -57,22 +61,30 @@ class Block:
     carried: Sequence[pa.Array]
     places: np.ndarray  # each row's line or row number
     ledger: Any = None  # for the table's own `review`, once those of all its blocks are merged
-    usable: np.ndarray | None = None  # the rows that a fit takes; None if there are no gaps
+    usable: np.ndarray | None = None  # the rows that a fit takes; None if it takes all
     source: int = 0  # which table of the data set
     digests: tuple[int, ...] = ()
+    gaps: np.ndarray | None = None  # (n, the table's own measurements), if there are any
+    weights: np.ndarray | None = None  # (n,)
+    raw: np.ndarray | None = None  # the values before their steps, where they are wanted back unchanged
+    levels: Any = None  # a count of those that the coding does not know
 
     @classmethod
     def joined(cls, blocks: Sequence["Block"]) -> "Block":
         if len(blocks) == 1:
             return blocks[0]
-        masks = [np.ones(len(block.values), bool) if block.usable is None else block.usable for block in blocks]
-        return cls(
-            np.concatenate([block.values for block in blocks]),
-            [pa.concat_arrays(pieces) for pieces in zip(*(block.carried for block in blocks), strict=True)],
-            np.concatenate([block.places for block in blocks]),
-            usable=None if all(block.usable is None for block in blocks) else np.concatenate(masks),
-            source=blocks[0].source,
-        )
+
+        def stacked(name: str, absent: bool = False) -> Any:
+            parts = [getattr(block, name) for block in blocks]
+            if (some := next((part for part in parts if part is not None), None)) is None:
+                return None
+            shapes = ((len(block.values), *some.shape[1:]) for block in blocks)
+            pairs = zip(parts, shapes, strict=True)
+            return np.concatenate([np.full(shape, absent) if part is None else part for part, shape in pairs])
+
+        carried = [pa.concat_arrays(pieces) for pieces in zip(*(block.carried for block in blocks), strict=True)]
+        by_row = {name: stacked(name, name == "usable") for name in _BY_ROW}
+        return cls(carried=carried, source=blocks[0].source, **by_row)
 
     @cached_property
     def count(self) -> int:
@@ -84,24 +96,36 @@ class Block:
         return self.values if self.count == len(self.values) else self.values[self.usable]
 
     @property
+    def fitted_weights(self) -> np.ndarray | None:
+        return self.weights if self.weights is None or self.usable is None else self.weights[self.usable]
+
+    @property
     def ids(self) -> np.ndarray:
         """A number for each row that no other in the data set has."""
         return self.places + (self.source << 44) if self.source else self.places
 
     @property
     def size(self) -> int:
-        return self.values.nbytes + self.places.nbytes + sum(column.get_total_buffer_size() for column in self.carried)
+        return sum(array.nbytes for array in self._by_row.values()) + sum(
+            column.get_total_buffer_size() for column in self.carried
+        )
 
     def take(self, rows: np.ndarray) -> "Block":
-        usable = None if self.usable is None else self.usable[rows]
         carried = [arrays.take(column, rows) for column in self.carried]
-        return Block(self.values[rows], carried, self.places[rows], usable=usable, source=self.source)
+        return Block(carried=carried, source=self.source, **{name: each[rows] for name, each in self._by_row.items()})
+
+    def columns(self, kept: np.ndarray) -> "Block":
+        return replace(self, values=self.values[:, kept], raw=None if self.raw is None else self.raw[:, kept])
 
     def only_usable(self) -> "Block":
         return self if self.count == len(self.values) else self.take(np.flatnonzero(self.usable))  # type: ignore[arg-type]
 
     def bare(self) -> "Block":
-        return replace(self, carried=())
+        return replace(self, carried=(), gaps=None, raw=None)
+
+    @property
+    def _by_row(self) -> dict[str, Any]:
+        return {name: array for name in _BY_ROW if (array := getattr(self, name)) is not None}
 
 
 class Task(NamedTuple):
@@ -119,6 +143,7 @@ class Review(NamedTuple):
 
 class Table:
     name: str
+    context: Context
     columns: Sequence[str]
     remarks: Sequence[str]  # what was not plain about the layout, for the note on what was read
 
@@ -162,6 +187,12 @@ class Table:
     def tasks(self, roles: Roles) -> Iterator[Task | None]:
         """One pass, in order, with None wherever a live pipe has nothing more for now."""
         raise NotImplementedError
+
+    def in_blocks_for(self, growth: float) -> Self:
+        """With fewer cells in a block, as each is about to turn into so many."""
+        table = copy(self)
+        table.context = replace(self.context, block_cells=int(self.context.block_cells / growth) + 1)
+        return table
 
     def split(self, size: int, mapper: Mapper) -> list[Self]:
         """Parts of about `size` bytes that can be read apart. `mapper` runs any work that it takes to find them."""

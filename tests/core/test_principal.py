@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 from oracle import KINDS, hard_table, svd
 
+from pca_cli.core.coding import Coding
 from pca_cli.core.errors import PcaError
 from pca_cli.core.merging import total
 from pca_cli.core.methods import METHODS, method_of
@@ -26,9 +27,10 @@ SHAPES = [(700, 450), (450, 700)]
 @dataclass
 class InMemory:
     values: np.ndarray
+    weights = None
 
     def total(self, function, cells=0, size=0):
-        return total(map(function, np.array_split(self.values, 3)))
+        return total(function(run, None) for run in np.array_split(self.values, 3))
 
     def slabs(self, function, step, size=0):
         columns = (slice(start, start + 200) for start in range(0, self.values.shape[1], 200))
@@ -46,7 +48,14 @@ class InMemory:
 
 def problem(values, iterate=40, **options):
     provenance = Provenance(tuple(f"x{j}" for j in range(values.shape[1])), np.full(values.shape[1], ROUNDING))
-    return Problem(Recipe.of(**options), provenance, Margins.of(values), rows=InMemory(values), iterate=iterate)
+    return Problem(
+        Recipe.of(**options),
+        Coding(provenance.columns),
+        provenance,
+        Margins.of(values),
+        rows=InMemory(values),
+        iterate=iterate,
+    )
 
 
 def iterated(values, **options):

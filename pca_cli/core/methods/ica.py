@@ -7,6 +7,7 @@ import numpy as np
 from pca_cli.core.errors import PcaError
 from pca_cli.core.methods import Method
 from pca_cli.core.model import Model
+from pca_cli.core.moments import Weights
 from pca_cli.core.problem import Problem
 from pca_cli.core.solvers.principal import principal_components
 from pca_cli.core.solvers.rotation import rotated
@@ -20,16 +21,17 @@ def fit(problem: Problem) -> Model:
     whitened = problem.matrix.kept(lambda rows: model.preparation.standardise(rows) @ whitener)
 
     def terms(unmixing: np.ndarray) -> np.ndarray:
-        return whitened.total(lambda rows: ica_terms(rows, unmixing))
+        return whitened.total(lambda rows, weights: ica_terms(rows, weights, unmixing))
 
     return rotated(model, ica(terms, model.k, problem.recipe.seed))
 
 
-def ica_terms(whitened: np.ndarray, unmixing: np.ndarray) -> np.ndarray:
+def ica_terms(whitened: np.ndarray, weights: Weights, unmixing: np.ndarray) -> np.ndarray:
     """One block's share of FastICA's update: Σ g(Wz)zᵀ - Σ g′(Wz) W, for g = tanh."""
     g = whitened @ unmixing.T
     np.tanh(g, out=g)
-    return g.T @ whitened - (len(g) - np.einsum("ij,ij->j", g, g))[:, None] * unmixing
+    weighted, mass = (g, len(g)) if weights is None else (g * weights[:, None], weights.sum())
+    return weighted.T @ whitened - (mass - np.einsum("ij,ij->j", weighted, g))[:, None] * unmixing
 
 
 def ica(terms: Callable[[np.ndarray], np.ndarray], k: int, seed: int) -> np.ndarray:

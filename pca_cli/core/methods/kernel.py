@@ -6,6 +6,7 @@ matrix. Whitening is linear, so it is applied once, to the covariance of the sim
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from pca_cli.core.errors import PcaError
 from pca_cli.core.merging import total
 from pca_cli.core.methods import Method
 from pca_cli.core.model import Model
-from pca_cli.core.moments import Moments
+from pca_cli.core.moments import Moments, Weights
 from pca_cli.core.problem import Problem, matrix_bytes
 from pca_cli.core.solvers import choose, spectrum
 from pca_cli.core.verdicts.geometry import distinct_rows, squared_distances
@@ -27,20 +28,19 @@ def fit(problem: Problem) -> Model:
     size = matrix_bytes(len(landmarks)) + 8 * landmarks.nbytes
     rows.reserve(size, f"a kernel with {len(landmarks):,} landmarks on {landmarks.shape[1]:,} columns")
     kernel = Kernel(landmarks, recipe.gamma or median_gamma(landmarks), np.zeros(len(landmarks)))
-    summary = rows.total(lambda run: total(map(kernel.summarise, kernel.pieces(standardise(run)))), size=size // 3)
-    assert summary is not None
-    (moments, products), whitener = summary, kernel.whitener()
-    found = spectrum.plain(whitener.T @ moments.scatter @ whitener / (moments.count - 1))
+    moments, products = rows.total(lambda run, weights: kernel.summarise(standardise(run), weights), size=size // 3)
+    whitener, freedom = kernel.whitener(), moments.mass.freedom
+    found = spectrum.plain(whitener.T @ moments.scatter @ whitener / freedom)
     if (spanned := float(found.values.sum())) < 1e-9:
         raise PcaError("the kernel finds all the rows alike.", "Raise --gamma.")
     # Whitening magnifies the rounding in the moments, so fewer components can be trusted.
     found = replace(found, resolved=int((found.values > 1e-6 * found.values[0]).sum()), final=True)
-    wanted = choose.wanted(found.values, spanned, (moments.count, len(found.values)), recipe)
+    wanted = choose.wanted(found.values, spanned, (problem.free_shape[0], len(found.values)), recipe)
     model = problem.model(found.values, found.vectors[: choose.granted(found, wanted, recipe)] @ whitener.T)
     return replace(
         model,
         total_variance=spanned,
-        covariances=model.components @ products / (moments.count - 1),
+        covariances=model.components @ products / freedom,
         kernel=replace(kernel, centre=moments.mean),
     )
 
@@ -69,10 +69,14 @@ class Kernel:
         step = max(1, PIECE_CELLS // len(self.landmarks))
         return [rows[start : start + step] for start in range(0, max(len(rows), 1), step)]
 
-    def summarise(self, rows: np.ndarray) -> tuple[Moments, np.ndarray]:
+    def summarise(self, rows: np.ndarray, weights: Weights) -> Any:
         """The moments of the similarities, and the sums of their products (l, m) with the rows."""
-        similarities = self.similarities(rows)
-        return Moments.of(similarities), similarities.T @ rows
+
+        def summary(piece: np.ndarray, its: Weights = None) -> tuple[Moments, np.ndarray]:
+            similarities = self.similarities(piece)
+            return Moments.of(similarities, its), similarities.T @ (piece if its is None else piece * its[:, None])
+
+        return total(map(summary, *(self.pieces(each) for each in (rows, weights) if each is not None)))
 
     def project(self, rows: np.ndarray, components: np.ndarray) -> np.ndarray:
         products = np.concatenate([self.similarities(piece) @ components.T for piece in self.pieces(rows)])

@@ -44,12 +44,18 @@ def above_noise(values: np.ndarray, shape: tuple[int, int], scatter: np.ndarray 
     values, beta = values[:rank] / values[0], short / long
     factor = (0.56 * beta**3 - 0.95 * beta**2 + 1.82 * beta + 1.43) ** 2
     gaps = _gaps(values)
+    if (
+        scatter is not None
+        and rank == len(scatter) <= 500
+        and correlation_axes(scatter)[1][-1] < (1.1 + beta**0.5) ** 2
+    ):
+        gaps = {k: surprise for k, surprise in gaps.items() if surprise > 2 * CLEAR}  # unrelated columns of any sizes
     for k, surprise in gaps.items():
         level = values[k:].var() / values[k:].mean() ** 2 < (1.1 * (rank - k) + 13) / long  # John's (1971) test
         alone = values[k - 1] > 2 * values[k] and max(gaps.values()) < CLEAR  # a short tail can show no more
         if level and surprise > (1.6 if alone else CLEAR):
             return max(k, int((values > factor * np.median(values)).sum()))
-    if scatter is not None and rank == shape[1] <= min(shape[0] / 2, 500):
+    if scatter is not None and rank == len(scatter) <= min(shape[0] / 2, 500):
         values = _evened(scatter)
     clear = [k for k, surprise in _gaps(values).items() if surprise > CLEAR]
     if clear and values[clear[-1]] < 8 * factor * np.median(values[clear[-1] :]):
@@ -74,13 +80,12 @@ def _evened(scatter: np.ndarray) -> np.ndarray:
 def wanted(
     values: np.ndarray, total: float, shape: tuple[int, int], recipe: Recipe, scatter: np.ndarray | None = None
 ) -> int:
-    """The k that `recipe` asks for, given the variances. `shape` counts rows and varying columns."""
-    most = min(shape[0] - 1, shape[1])
+    """The k that `recipe` asks for, given the variances and the table's free shape."""
     if isinstance(recipe.components, int):
         return recipe.components
     if recipe.components == "auto":
         return above_noise(values, shape, scatter)
-    return (recipe.share and reaching(values, total, recipe.share)) or most
+    return (recipe.share and reaching(values, total, recipe.share)) or shape[1]
 
 
 def granted(spectrum: Spectrum, k: int, recipe: Recipe) -> int | None:

@@ -1,12 +1,13 @@
 """Products with the standardised rows, a panel at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import reduce
 from operator import iadd
 
 import numpy as np
 
+from pca_cli.core.moments import Weights, rooted
 from pca_cli.core.problem import Problem
 
 PANEL_CELLS = 1 << 19
@@ -45,20 +46,26 @@ class Panels:
             return self.problem.widened(vectors)
         rows, step = self.problem.matrix, max(1, PANEL_CELLS // self.side)
         rows.reserve(5 * 8 * len(vectors) * len(self.problem.varying), f"a model of {len(vectors):,} components")
-        axes = np.hstack(list(rows.slabs(lambda slab, columns: vectors @ self._panel(slab, columns), step)))
+        axes = np.hstack(list(self._slabs(lambda panel: vectors @ panel, step)))
         if values[-1] < 1e-6 * values[0]:  # the strong axes leak into the weak ones
             axes = np.linalg.qr(axes.T)[0].T
         axes /= np.sqrt(np.einsum("ij,ij->i", axes, axes))[:, None]
         return self.problem.widened(axes)
 
     def _sum(self, term: Callable[[np.ndarray], np.ndarray], cells: int, size: int) -> np.ndarray:
-        rows, step = self.problem.matrix, max(1, cells // self.side)
+        step = max(1, cells // self.side)
         if self.turned:
-            whole = reduce(iadd, rows.slabs(lambda slab, columns: term(self._panel(slab, columns).T), step, size))
+            whole = reduce(iadd, self._slabs(lambda panel: term(panel.T), step, size))
         else:
-            whole = rows.total(lambda run: term(self._panel(run, slice(None))), cells, size)
-        return whole / (self.problem.margins.count - 1)
+            whole = self.problem.matrix.total(lambda run, weights: term(self._panel(run, weights)), cells, size)
+        return whole / self.problem.margins.mass.freedom
 
-    def _panel(self, rows: np.ndarray, columns: slice) -> np.ndarray:
-        panel, varying = self.problem.preparation.standardise(rows, columns), self.problem.varying[columns]
+    def _slabs(self, term: Callable[[np.ndarray], np.ndarray], step: int, size: int = 0) -> Iterator[np.ndarray]:
+        rows = self.problem.matrix
+        weights = rows.weights
+        return rows.slabs(lambda slab, columns: term(self._panel(slab, weights, columns)), step, size)
+
+    def _panel(self, rows: np.ndarray, weights: Weights, columns: slice = slice(None)) -> np.ndarray:
+        panel = rooted(self.problem.preparation.standardise(rows, columns), weights)
+        varying = self.problem.varying[columns]
         return panel if varying.all() else panel.compress(varying, axis=1)

@@ -54,7 +54,7 @@ def _decomposed(problem: Problem, matrix: np.ndarray, panels: Panels) -> tuple[S
 
 def _wanted(problem: Problem, found: Spectrum, matrix: np.ndarray) -> int:
     scatter = matrix if problem.recipe.components == "auto" and problem.lasting_moments else None
-    k = choose.wanted(found.values, problem.total, problem.shape, problem.recipe, scatter)
+    k = choose.wanted(found.values, problem.total, problem.free_shape, problem.recipe, scatter)
     return min(k, problem.sketch or k)
 
 
@@ -93,7 +93,7 @@ def _iterated(problem: Problem, panels: Panels) -> Model | None:
     if (found := krylov.leading(lambda basis: panels.apply(basis) / total, panels.side, wanted, least, noise)) is None:
         return None
     values = found.values * total
-    k = problem.sketch or choose.wanted(values, total, problem.shape, recipe)
+    k = problem.sketch or choose.wanted(values, total, problem.free_shape, recipe)
     granted = choose.granted(Spectrum(values, found.vectors, len(values), final=True), k, recipe)
     axes = panels.axes(values[:granted], found.vectors[:granted])
     return problem.model(values, axes, np.append(values[len(axes) :], found.rest(1) * total))

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from pca_cli.core.recipe import Recipe
 
 # The values of --normalize. Each is a module here with a STEP, loaded on use so that --help needs no NumPy.
-NORMALIZATIONS = ("total", "l2")
+NORMALIZATIONS = ("total", "l2", "hellinger", "snv", "clr")
 
 
 @dataclass(frozen=True)

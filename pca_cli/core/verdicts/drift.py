@@ -76,11 +76,23 @@ def with_sample(model: Model, rows: np.ndarray | None, earlier: Sequence[Model] 
 def _measured(model: Model, rows: np.ndarray) -> np.ndarray:
     standardised = model.preparation.standardise(rows)
     distances = Distances.of(model, standardised, model.project(standardised), model.provenance.rounding)
-    t2, n = distances.t2, model.n_samples
-    if constants_bind(model):  # had a row been new, a column that it alone uses would have been constant (Good, 1953)
+    t2, q, n = distances.t2, distances.q, model.n_samples
+    if model.recipe.scale and model.effective_rows is None and n > 5:
+        t2, q = np.array([t2, q]) * _unscaled_growth(standardised[:, : model.coding.kept], n, len(model.columns))
+    if (
+        constants_bind(model) and model.effective_rows is None
+    ):  # had a row been new, a column that it alone uses would have been constant (Good, 1953)
         alone = np.square(standardised) > (1 - 1e-9) * (n - 1) ** 2 / n * model.column_variance
         t2 = np.where(alone[:, model.column_variance > 0].any(axis=1), BEYOND, t2)
-    return np.array([t2, distances.q])
+    return np.array([t2, q])
+
+
+def _unscaled_growth(standardised: np.ndarray, n: int, columns: int) -> np.ndarray:
+    """How much further than a Gaussian one each row would lie, had it had no hand in the columns' scales."""
+    squares = np.square(standardised)
+    others = (n - 1 - squares * n / (n - 1)) / (n - 2)  # the variance without the row
+    apart = np.where(others > 1e-9, squares / np.maximum(others, 1e-9), squares) * (n - 4) / (n - 2)
+    return np.maximum(1 + (apart - squares).sum(axis=1) / (squares.sum(axis=1) + columns - squares.shape[1] + 1e-9), 1)
 
 
 def _carried_over(old: Model, new: Model) -> np.ndarray | None:

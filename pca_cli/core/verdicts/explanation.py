@@ -64,7 +64,7 @@ class Explanation:
     def spectrum(self) -> list[Component]:
         """The kept components, then the principal components that were not kept."""
         model, kept = self.model, len(self.names)
-        variances = np.concatenate([model.explained_variance, model.spectrum[kept:]])
+        variances = np.concatenate([model.explained_variance, model.spectrum[kept:] if model.selected is None else []])
         prefix = "PC" if model.kernel is None else "KPC"
         names = self.names + [f"{prefix}{i + 1}" for i in range(kept, len(variances))]
         ratios = variances / model.total_variance
@@ -113,22 +113,50 @@ class Explanation:
         return np.where(self.model.column_variance > 0, np.clip(held, 0, 1), 1.0)
 
     @cached_property
+    def variable_retained(self) -> np.ndarray:
+        """The same for each of the user's columns."""
+        variance = self.model.column_variance
+        held, whole = self.model.coding.by_variable(np.array([self.column_retained * variance, variance]))
+        return np.divide(held, whole, out=np.ones(len(held)), where=whole > 0)
+
+    @cached_property
+    def variable_contributions(self) -> np.ndarray | None:
+        """With each category's summed over its levels, if there are any."""
+        coding, shares = self.model.coding, self.contributions
+        return coding.by_variable(shares) if coding.categories and shares is not None else None
+
+    @cached_property
+    def stands_for(self) -> dict[str, list[str]]:
+        """For each selected column, those left out that it correlates with most, the closest first."""
+        sizes, found = np.abs(self.correlations), {name: list[str]() for name in self.names}
+        for j in np.argsort(-sizes.max(axis=0), kind="stable").tolist():
+            if self.model.columns[j] not in found and self.model.column_variance[j]:
+                found[self.names[sizes[:, j].argmax()]].append(self.model.columns[j])
+        return found
+
+    @property
+    def pca_retained(self) -> float:
+        """What as many principal components would keep."""
+        return min(float(self.model.spectrum[: self.model.k].sum()) / self.model.total_variance, 1.0)
+
+    @cached_property
     def rules(self) -> dict[str, int | None]:
         """The k that each rule would choose; None if too little of the spectrum is known."""
         model = self.model
         values, total = model.spectrum, model.total_variance
-        if not len(values):
+        if not len(values) or model.selected is not None:
             return {}
         rules = {f"{share:.0%}": choose.reaching(values, total, share) for share in SHARES}
         varying = np.flatnonzero(model.column_variance)
         scatter = None if model.moments is None else model.moments.scatter[np.ix_(varying, varying)]
-        return {**rules, "auto": choose.above_noise(values, model.shape, scatter) if model.has_whole_spectrum else None}
+        auto = choose.above_noise(values, model.free_shape, scatter) if model.has_whole_spectrum else None
+        return {**rules, "auto": auto}
 
     def cautions(self) -> list[str]:
         """What can change a conclusion."""
         model, variances = self.model, self.model.column_variance
         share = variances.max() / variances.sum()
-        if model.recipe.scale or model.method.paired or len(variances) <= 2 or share <= 0.5:
+        if model.recipe.divides or model.method.paired or len(variances) <= 2 or share <= 0.5:
             return []
         name = quoted(model.columns[variances.argmax()])
         return [f"{name} holds {percent(share)} of the variance; if the units differ, use --scale"]
@@ -137,14 +165,14 @@ class Explanation:
         """What else a careful user would want to be told about the fit."""
         model, k, notes = self.model, self.model.k, []
         constant = [model.columns[j] for j in np.flatnonzero(model.column_variance == 0)]
-        if model.recipe.scale and constant:
+        if model.recipe.divides and constant:
             notes.append(f"constant, so left at zero: {listed(constant)}")
-        if k < len(model.spectrum) and model.spectrum[k] > 0.95 * model.spectrum[k - 1]:
+        if model.selected is None and k < len(model.spectrum) and model.spectrum[k] > 0.95 * model.spectrum[k - 1]:
             notes.append(f"components {k} and {k + 1} have nearly equal variance, so the last axis kept is unstable")
         if (
             model.recipe.components == "all"
             and model.method.has_limits
-            and k < min(model.n_samples - 1, model.shape[1])
+            and k < min(model.n_samples - 1, model.free_shape[1])
         ):
             notes.append(
                 f"the rank is {k}: no other direction has a variance that can be told from zero beside the first"

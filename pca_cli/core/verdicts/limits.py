@@ -29,6 +29,22 @@ def gaussian_limits(values: np.ndarray, k: int, rows: int, alpha: float, new: bo
     return np.array([_upper_quantile(t2, alpha / 2), _upper_quantile(q, alpha / 2) * unit])
 
 
+def wide_t2_limit(
+    simulated: float, values: np.ndarray, k: int, shape: tuple[int, int], tail: float, scaled: bool
+) -> float:
+    """For new rows, where few rows make the simulated limit a matter of luck.
+
+    A leading axis has at least the variance of the average direction, and if no component stands above Marchenko and
+    Pastur's edge for equal noise, just that.
+    """
+    rows, columns = shape
+    average = (values[k:].sum() + k * values[k]) / columns
+    flat = values[0] < 1.01 * values.sum() / columns * (1 + np.sqrt(columns / (rows - 1))) ** 2
+    weights = (values.sum() / columns if flat else average) / values[:k] * (1 + (1 + 2 * scaled) / rows)
+    draws = np.random.default_rng(0).chisquare(1, (int(np.clip(CELLS / k, DRAWS / 5, DRAWS)), k)) @ weights
+    return max(_upper_quantile(draws, tail), 0 if flat else simulated)
+
+
 def stand_in(total: float, squares: float, count: int, length: int) -> np.ndarray:
     """`count` falling variances below 1 with this sum and sum of squares, for a spectrum that is not known whole.
 

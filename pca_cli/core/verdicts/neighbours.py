@@ -44,7 +44,7 @@ def spaces(model: Model, dimensions: Sequence[int], rows: np.ndarray, dtype: typ
     standardised -= ((preparation.mean - rounded) / preparation.scale).astype(dtype)
     truth = standardised
     if recipe.unit:  # a cosine search would have been over the rows as they came
-        truth = unit_rows(standardised if recipe.scale else standardised + preparation.mean)
+        truth = unit_rows(standardised if recipe.divides else standardised + preparation.mean)
     if model.kernel is None and model.bins is None:
         # All the dimensions are only a rotation of the rows, which need not be made.
         whole = 0 if recipe.whiten or model.covariances is not None else len(model.columns)

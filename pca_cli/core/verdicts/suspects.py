@@ -34,6 +34,33 @@ def cautions(rows: np.ndarray, places: np.ndarray, names: Sequence[str], chosen:
         yield f"{text} lies far from the rest in {listed(where)}; if it marks a gap, use {to_paste('--na', text)}"
 
 
+def summaries(rows: np.ndarray) -> Iterator[str]:
+    """From all the rows of a small table, in order: those that no label gave away as made from the others."""
+    rows = rows[:, ~np.isnan(rows).any(axis=0) & (np.ptp(rows, axis=0) > 0)][:, :32]
+    count, width = rows.shape
+    if count < 8 or width < 3 or len(np.unique(rows)) < min(rows.size / 3, 100):
+        return
+    for cut in range(max(count - 8, 6), count):
+        above = rows[:cut]
+        figures = [figure(above, axis=0) for figure in (np.min, np.max, np.mean, np.median)] + [
+            above.std(axis=0, ddof=1)
+        ]
+        near = np.abs(rows[cut] - figures) <= 1e-3 ** (3 / max(width, 4)) / 2 * figures[-1].clip(
+            max=np.abs(figures) + 1e-300
+        )
+        if near.all(axis=1).any() and not (rows[cut] == above).all(axis=1).any():
+            yield f"row {cut + 1:,} is a summary of those above, such as their mean; to stop there, use --rows {cut}"
+            return
+    sums, size = np.cumsum(np.vstack([0 * rows[0], rows]), axis=0), np.abs(rows[:, 0]).max()
+    for row in np.flatnonzero((rows > 0).all(axis=1)).tolist() if (rows[:, 0] >= 0).all() else ():
+        for edge, sign in ((row, -1), (row + 1, 1)):
+            end = min(np.searchsorted(sums[:, 0], sums[edge, 0] + sign * rows[row, 0] - 1e-9 * size), count)
+            parts = [sums[-1] - rows[row], *[sign * (sums[end] - sums[edge])] * (abs(int(end) - edge) > 1)]
+            if (np.abs(rows[row] - parts) < 1e-6 * rows[row]).all(axis=1).any() and len(np.unique(rows[row])) > 2:
+                yield f"row {row + 1:,} is the sum of other rows; if it is a total, delete it"
+                return
+
+
 def is_axis(values: np.ndarray) -> bool:
     """Whether they rise or fall throughout in steps that are nearly even, as wavelengths do."""
     steps = np.diff(values)

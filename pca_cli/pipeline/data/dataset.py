@@ -3,18 +3,21 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 
 from pca_cli.core import hashing
+from pca_cli.core.coding import GAP, Coding
 from pca_cli.core.errors import CellError, PcaError, counted, quoted, refuse_cells, to_paste
+from pca_cli.core.methods import method_of
 from pca_cli.core.moments import column_sums
 from pca_cli.core.preparation import stepped
 from pca_cli.core.recipe import Recipe
 from pca_cli.core.solvers.spectrum import ROUNDING, SINGLE_ROUNDING
 from pca_cli.pipeline.data.annotate import Sheet
+from pca_cli.pipeline.data.categories import Labelled, NewLevels
 from pca_cli.pipeline.plan import Shape
 from pca_cli.tables import arrays, names
 from pca_cli.tables.roles import Selection
@@ -34,6 +37,8 @@ class Part:
         int | str | None
     ]  # for each of the data set's carried columns, its position here, or its folder's value
     watched: Sequence[int]  # columns that began empty, where a number would be a measurement lost
+    categories: Sequence[int] = ()
+    weights: int | None = None
 
 
 @dataclass(frozen=True)
@@ -42,15 +47,18 @@ class Dataset:
     selection: Selection
     schema: pa.Schema  # of the carried columns, with those of any sheet last
     recipe: Recipe
+    coding: Coding
+    na: Sequence[str] = ()
     sheet: Sheet | None = None
     scoring: bool = False  # a model is applied to the rows, not fitted on them
+    draft: bool = False  # gaps cost no row: the pass only settles the columns, or copies them
     carry: bool = True
     zeros: tuple[float, ...] = ()  # for each fingerprint that is wanted, the zero that is added first
     codes: int | None = None  # for scores in bins, how many there are
 
     @property
     def names(self) -> Sequence[str]:
-        return self.selection.measured
+        return self.coding.columns
 
     @property
     def name(self) -> str:
@@ -68,32 +76,36 @@ class Dataset:
     @cached_property
     def singles(self) -> np.ndarray:
         """(m,) which measurements some table holds in float32."""
-        found = np.zeros(len(self.names), bool)
+        found = np.zeros(len(self.coding.numbers), bool)
         for part in self.parts:
-            if part.table.quick:
+            if part.table.quick and len(found):
                 measured = part.roles.measured.tolist()
                 flags = np.array([columns.is_single(part.table.type_of(j)) for j in measured])
                 flags = np.repeat(flags, [part.roles.lengths.get(j, 1) for j in measured])
                 found |= flags if part.order is None else flags[part.order]
-        return found
+        found = found if self.coding.top is None else found[self.coding.top]
+        return np.pad(found, (0, len(self.names) - len(found)))
 
-    @property
+    @cached_property
     def rounding(self) -> np.ndarray:
         return np.where(self.singles, SINGLE_ROUNDING, ROUNDING)
 
     def column(self, name: str, flag: str) -> Callable[[Block], pa.Array]:
         """What takes the named column, carried or measured, from a block."""
-        known = [*self.schema.names, *self.names]
+        known = [*self.schema.names, *self.coding.variables]
         (at,) = names.locate([name], known)
         if at is None:
             raise names.no_such_column(name, known, flag)
-        return partial(_column, at - len(self.schema))
+        return partial(_column, self.coding, at - len(self.schema))
 
     def tasks(self) -> Iterator[Task | None]:
         for part in self.parts:
-            carried = sorted({*part.watched, *(part.roles.carried if self.carry or self.sheet else ())})
-            for task in part.table.tasks(replace(part.roles, carried=carried)):
-                yield task and Task(task.cells, partial(self._block, part, carried, task), part.number)
+            read = {*part.watched, *part.categories, *(part.roles.carried if self.carry or self.sheet else ())}
+            carried = sorted(read if part.weights is None else {*read, part.weights})
+            growth = max(len(self.names) / len(part.table.columns), 1) if part.categories else 1
+            table = part.table if growth < 2 else part.table.in_blocks_for(growth / 2)
+            for task in table.tasks(replace(part.roles, carried=carried)):
+                yield task and Task(int(task.cells * growth), partial(self._block, part, carried, task), part.number)
 
     def split(self, size: int, mapper: Mapper) -> list[Self]:
         pieces = (replace(part, table=piece) for part in self.parts for piece in part.table.split(size, mapper))
@@ -101,7 +113,7 @@ class Dataset:
 
     @cached_property
     def _keys(self) -> np.ndarray:
-        return hashing.name_keys(self.names)
+        return hashing.name_keys([*self.coding.inputs, *[""] * (self.recipe.weights is not None)])
 
     def _block(self, part: Part, carried: Sequence[int], task: Task) -> Block:
         raw = task.read()
@@ -114,27 +126,59 @@ class Dataset:
                     f"Leave it out with {to_paste('-x', name)} or measure it with {to_paste('--include', name)}",
                 )
         values = raw.values if part.order is None else raw.values.take(part.order, axis=1)
+        pairs = zip(part.categories, self.coding.categories, strict=True)
+        labelled = [Labelled.of(cells[column], category, self.na) for column, category in pairs]
+        codes, weights = [each.codes for each in labelled], self._weights(part, cells, raw.places)
         try:
-            usable = self._usable(values)
-            digests = tuple(hashing.digest(values, self._keys, usable is not None, zero) for zero in self.zeros)
-            values = stepped(values, self.recipe)
+            gaps, digests = self._gaps(values, codes), tuple[int, ...]()
+            if self.zeros:
+                more = [*(each.hashes for each in labelled), *([] if weights is None else [weights])]
+                whole = np.column_stack([values, *more]) if more else values
+                digests = tuple(hashing.digest(whole, self._keys, gaps is not None, zero) for zero in self.zeros)
+            coded = self.coding.apply(stepped(values, self.recipe), codes)
         except CellError as error:
-            place = f"{part.table.place(raw.places[error.row])}, column {quoted(self.names[error.column])}"
+            place = f"{part.table.place(raw.places[error.row])}, column {quoted(self.coding.inputs[error.column])}"
             raise PcaError(f"{place}: {error.message}", error.hint) from None
-        shown = self._aligned(part, cells, len(values)) if self.carry or self.sheet else []
-        return Block(values, shown, raw.places, raw.ledger, usable, part.number, digests)
+        usable: Any = None if gaps is None else ~(gaps.all(axis=1) if self.recipe.fills else gaps.any(axis=1))
+        if weights is not None and not weights.all():
+            usable = weights > 0 if usable is None else usable & (weights > 0)
+        return replace(
+            raw,
+            values=coded,
+            carried=self._aligned(part, cells, len(values)) if self.carry or self.sheet else [],
+            usable=usable,
+            source=part.number,
+            digests=digests,
+            gaps=gaps,
+            weights=weights,
+            raw=self.coding.apply(values) if self.recipe.log and method_of(self.recipe).selects else None,
+            levels=NewLevels([each.new(usable) for each in labelled]) if labelled else None,
+        )
 
-    def _usable(self, values: np.ndarray) -> np.ndarray | None:
+    def _gaps(self, values: np.ndarray, codes: Sequence[np.ndarray]) -> np.ndarray | None:
         if self.codes is not None:
             wrong = (values < 0) | (values >= self.codes) | (np.floor(values) < values)
             refuse_cells(wrong, values, f"{{}} is not a code from 0 to {self.codes - 1}")
-        if np.isfinite(column_sums(values)).all():
+        blanks = [each == GAP for each in codes]
+        if np.isfinite(column_sums(values)).all() and not any(map(np.any, blanks)):
             return None
         refuse_cells(np.isinf(values), values, '"{}" is not a number', "Correct the cell.")
-        gaps = np.isnan(values)
+        gaps = np.column_stack([np.isnan(values), *blanks]) if blanks else np.isnan(values)
         if self.recipe.missing == "error":
-            refuse_cells(gaps, values, "the value is missing", "Fill it in, or use --missing drop or mean.")
-        return ~(gaps.all(axis=1) if self.recipe.missing == "mean" else gaps.any(axis=1))
+            refuse_cells(gaps, gaps, "the value is missing", "Fill it in, or use --missing drop or mean.")
+        return gaps
+
+    def _weights(self, part: Part, cells: dict[int, pa.Array], places: np.ndarray) -> np.ndarray | None:
+        if part.weights is None:
+            return None
+        weights = part.table.numbers(cells[part.weights]).astype(np.float64, copy=False)
+        if (wrong := ~((weights >= 0) & (weights < np.inf))).any():
+            row, name = int(wrong.argmax()), part.table.columns[part.weights]
+            text = arrays.as_text(cells[part.weights][row : row + 1])[0].as_py()
+            problem = "the weight is missing" if np.isnan(weights[row]) else f"{quoted(text)} is not a weight from 0 up"
+            hint = "Correct it. A weight of 0 leaves the row out."
+            raise PcaError(f"{part.table.place(places[row])}, column {quoted(name)}: {problem}.", hint)
+        return weights
 
     def _aligned(self, part: Part, cells: dict[int, pa.Array], rows: int) -> list[pa.Array]:
         """A column that the table lacks is empty, and one whose type differs between tables is text."""
@@ -153,5 +197,9 @@ class Dataset:
         return own if self.sheet is None else [*own, *self.sheet.rows_for(own[self.sheet.key])]
 
 
-def _column(at: int, block: Block) -> pa.Array:
-    return block.carried[at] if at < 0 else arrays.from_numpy(block.values[:, at])
+def _column(coding: Coding, at: int, block: Block) -> pa.Array:
+    if at < coding.kept:
+        return block.carried[at] if at < 0 else arrays.from_numpy(block.values[:, at])
+    indicators = block.values[:, coding.spans[at - coding.kept]] == 1
+    labels = arrays.strings([*coding.categories[at - coding.kept].levels, ""])
+    return arrays.take(labels, np.column_stack([indicators, np.ones(len(indicators), bool)]).argmax(axis=1))

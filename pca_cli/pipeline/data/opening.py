@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
+from pca_cli.core.coding import Category, Coding
 from pca_cli.core.errors import PcaError, counted
+from pca_cli.core.model import Model
 from pca_cli.pipeline.data.annotate import Sheet
+from pca_cli.pipeline.data.census import settled
 from pca_cli.pipeline.data.dataset import Dataset, Part
 from pca_cli.pipeline.data.inputs import expand, refuse_repeats
 from pca_cli.pipeline.data.transposed import TransposedTable
@@ -24,15 +28,39 @@ from pca_cli.tables.table import Context, Table
 
 def open_dataset(job: Job, runtime: Runtime, scoring: bool = False, live: bool = False) -> Dataset:
     """With the model's columns if there is one. It is applied to the rows if `scoring`, else updated with them."""
-    expected = frozenset(() if job.model is None else job.model.columns)
-    tables = open_tables(job, replace(runtime.context, expected=expected, live=live), runtime, scoring)
-    recipe = (
-        replace(job.recipe, columns=(), exclude=(), include=()) if job.reading.transpose else job.recipe
-    )  # applied already
-    if job.model is None:
-        return bound(tables, roles.choose(tables, recipe), job, runtime, tables[0].headerless * len(tables[0].columns))
-    data = bound(tables, Selection(job.model.columns), job, runtime, job.model.provenance.unnamed_width, recipe.columns)
-    return replace(data, scoring=scoring)
+    recipe, model = job.recipe, job.model
+    twice = not scoring and (bool(recipe.categories) or recipe.max_missing is not None)
+    expected = frozenset(() if model is None else model.coding.inputs)
+    tables = open_tables(
+        job, replace(runtime.context, expected=expected, live=live, repeatable=twice), runtime, scoring
+    )
+    if job.reading.transpose:  # applied already
+        recipe = replace(recipe, columns=(), exclude=(), include=())
+    if model is None:
+        selection, coding = roles.choose(tables, recipe, job.reading.na), Coding(())
+        width, picks = tables[0].headerless * len(tables[0].columns), tuple[str, ...]()
+    else:
+        selection, coding = (
+            _needed(job, model),
+            replace(model.coding, average=model.preparation.mean if scoring else None),
+        )
+        width, picks = model.unnamed_width, recipe.columns
+        coding = coding if len(selection.measured) == len(coding.numbers) else Coding(())
+    if twice:  # the sample sheet may be a pipe too
+        alone = replace(job, reading=replace(job.reading, annotate=None))
+        selection, coding = settled(selection, coding, partial(bound, tables, alone, runtime, width, picks), runtime)
+    return bound(tables, job, runtime, width, picks, selection, coding, scoring)
+
+
+def _needed(job: Job, model: Model) -> Selection:
+    """What a model takes from a table."""
+    coding, chosen = model.coding, model.score_names()
+    if job.selected_only and not any(name.endswith("]") for name in chosen):  # a vector is read whole
+        return Selection(chosen, dropped=coding.numbers)
+    categories = [category.name for category in coding.categories]
+    return Selection(
+        coding.numbers, categories=categories, weights=model.provenance.weighted_by if job.recipe.weights else None
+    )
 
 
 def open_tables(job: Job, context: Context, runtime: Runtime, scoring: bool) -> list[Table]:
@@ -51,33 +79,59 @@ def open_tables(job: Job, context: Context, runtime: Runtime, scoring: bool) -> 
 
 
 def bound(
-    tables: Sequence[Table], selection: Selection, job: Job, runtime: Runtime, width: int = 0, picks: Sequence[str] = ()
+    tables: Sequence[Table],
+    job: Job,
+    runtime: Runtime,
+    width: int,
+    picks: Sequence[str],
+    selection: Selection,
+    coding: Coding,
+    scoring: bool = False,
 ) -> Dataset:
-    """A table without a header must have this `width`, if any, unless `picks` choose its measurements."""
+    """A table without a header must have this `width`, if any, unless `picks` choose its measurements.
+
+    Of the `coding`, only what the selection cannot tell is used.
+    """
     types: dict[str, pa.DataType] = {}
     bindings: list[Any] = []
     for table in tables:
         found, order = roles.bind(table, _measurements(table, selection.measured, width, picks))
-        found = replace(found, carried=range(len(table.columns))) if job.keep else found
+        categories = roles.required(table, selection.categories, locate(selection.categories, table.columns))
+        weights = [] if selection.weights is None else locate([selection.weights], table.columns)
+        if weights and not scoring:
+            roles.required(table, [str(selection.weights)], weights)
+        unwanted = {*categories, *locate(list(selection.dropped), table.columns)}
+        if table.turned and job.recipe.max_missing is not None:
+            unwanted |= set(range(1, len(table.columns))) - set(weights)
+        carried = range(len(table.columns)) if job.keep else [j for j in found.carried if j not in unwanted]
+        found = replace(found, carried=carried)
         keys = {key: value for key, value in folder_keys(table.path).items() if job.keys and key not in table.columns}
         names, known = [*(table.columns[j] for j in found.carried), *keys], list(types)
         names = [name if at is None else known[at] for name, at in zip(names, locate(names, known), strict=True)]
         for name, kind in zip(names, [*map(table.type_of, found.carried), *[pa.string()] * len(keys)], strict=True):
             both = {kind, types.get(name, kind)} - {pa.null()} or {kind}
             types[name] = both.pop() if len(both) == 1 else pa.string()
-        bindings.append((table, found, order, dict(zip(names, [*found.carried, *keys.values()], strict=True))))
+        own = dict(zip(names, [*found.carried, *keys.values()], strict=True))
+        bindings.append((Part(table, len(bindings), found, order, (), (), categories, *weights), own))
     parts = [
-        Part(table, number, found, order, [own.get(n) for n in types], [own[n] for n in selection.watched if n in own])
-        for number, (table, found, order, own) in enumerate(bindings)
+        replace(part, slots=[own.get(name) for name in types], watched=[own[n] for n in selection.watched if n in own])
+        for part, own in bindings
     ]
     schema, path = pa.schema(types.items()), job.reading.annotate
     sheet = None if path is None else Sheet(path, job.reading, runtime.context, schema, _labels(parts[0], path))
-    return Dataset(parts, selection, pa.schema([*schema, *(sheet.schema if sheet else ())]), job.recipe, sheet)
+    given = {category.name: category for category in coding.categories}
+    coding = replace(
+        coding,
+        numbers=selection.measured,
+        categories=[given.get(name, Category(name)) for name in selection.categories],
+    )
+    schema = pa.schema([*schema, *(sheet.schema if sheet else ())])
+    return Dataset(parts, selection, schema, job.recipe, coding, job.reading.na, sheet, scoring)
 
 
 def _labels(part: Part, sheet: str) -> tuple[int, list[str]]:
     """Which carried column comes first, and its first cells."""
-    measured = set(part.roles.measured.tolist())
+    measured = {*part.roles.measured.tolist(), *part.categories, part.weights}
     for key, slot in enumerate(part.slots):
         if slot is not None and slot not in measured:
             return key, [slot] if isinstance(slot, str) else as_text(part.table.head([slot])[0]).to_pylist()

@@ -1,6 +1,5 @@
 """Drawing rows from a stream of unknown length: those with the smallest seeded keys."""
 
-import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from typing import Self
@@ -10,23 +9,12 @@ import pyarrow as pa
 
 from pca_cli.core import hashing
 from pca_cli.pipeline.run.store import Kept, Store
-from pca_cli.tables import arrays
+from pca_cli.tables.levels import levels
 from pca_cli.tables.table import Block
 
 # A stratum's share is known only at the end. Keeping three times the sample, and at least 32 rows of
 # each stratum, leaves one short with a probability under 1e-12.
 SURPLUS, RESERVE = 3, 32
-
-
-def levels(column: pa.Array, most: float = np.inf) -> tuple[list[str], np.ndarray] | None:
-    """A column's values without their padding, which may repeat, and each row's index into them; None if too many."""
-    if len(column) > 8 * most and levels(column[: int(4 * most)], most) is None:
-        return None
-    encoded = arrays.as_text(column).dictionary_encode()
-    if len(encoded.dictionary) > most:
-        return None
-    labels = [unicodedata.normalize("NFC", label.strip()) for label in encoded.dictionary.to_pylist()]
-    return labels, arrays.to_numpy(encoded.indices, np.int32)
 
 
 @dataclass(frozen=True)
@@ -56,9 +44,7 @@ class Draw:
         """In the order of their keys, so that any first few are a sample too. `places` hold their ids."""
         if not (pieces := self._below(self._last_key()).pieces):
             return None
-        whole = Block.joined(
-            [Block(block.values, block.carried, block.ids, usable=block.usable) for _, block in pieces]
-        )
+        whole = Block.joined([Block(block.values, block.carried, block.ids) for _, block in pieces])
         return whole.take(np.argsort(np.concatenate([keys for keys, _ in pieces]), kind="stable"))
 
     def _last_key(self) -> float:

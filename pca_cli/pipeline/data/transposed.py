@@ -23,6 +23,8 @@ from pca_cli.tables.table import Block, Profile, Review, Roles, Table, Task, che
 _COUNTERS = re.compile(  # of reads that HTSeq and STAR could give to no gene
     r"(__)?(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)|N_(unmapped|multimapping|noFeature|ambiguous)"
 )
+_PLACES = re.compile(r"(?i)#?chr(om)?|start|end")
+_QUANTITIES = re.compile(r"(?i)tpm|[fr]pkm|numreads|(est_|expected_|raw_)?counts?")
 
 
 class TransposedTable(Table):
@@ -35,8 +37,9 @@ class TransposedTable(Table):
         selection = roles.choose([table], Recipe(columns=recipe.columns, exclude=own, include=recipe.include))
         found, _ = roles.bind(table, selection.measured)
         excluded = {name for name, reason in selection.reasons if reason in ("excluded", "empty")}
+        excluded |= {name for name, reason in selection.reasons if "fixed" in reason and _PLACES.fullmatch(name)}
         label = ([i for i in found.carried if table.columns[i] not in excluded] or found.carried)[:1]
-        self.name, self.path, self._cells = table.name, table.path, 3 * runtime.context.block_cells
+        self.name, self.path, self.context = table.name, table.path, runtime.context
         names, ledger, empty = list[str](), None, list[bool]()
         self._kept = []
         for block in runtime.map(lambda task: task.read(), filter(None, table.tasks(replace(found, carried=label)))):
@@ -82,7 +85,7 @@ class TransposedTable(Table):
         return f"{self.name}, sample {quoted(self.samples[number])}"
 
     def tasks(self, roles: Roles) -> Iterator[Task | None]:
-        step = max(1, self._cells // len(self.columns))
+        step = max(1, 3 * self.context.block_cells // len(self.columns))
         for start in range(0, len(self.samples), step):
             yield Task(step * len(self.columns), partial(self._turn, slice(start, start + step), roles))
 
@@ -100,14 +103,14 @@ class TransposedTable(Table):
 
 
 def _samples(table: Table, columns: Sequence[str], labels: Sequence[str]) -> Sequence[str]:
-    """A file with no header names its sample after itself."""
+    """A file whose header has no name for its one sample names it after itself."""
     if table.headerless and len(columns) == 3 and labels[0] == "N_unmapped":
         raise PcaError(
             f"{table.name} has STAR's three counts of one sample: unstranded, forward and reverse.",
             "Choose the one for your library with -c 2, -c 3 or -c 4",
         )
-    if not table.headerless or len(columns) > 1 or table.path in ("", "-"):
+    if len(columns) > 1 or not (table.headerless or _QUANTITIES.fullmatch(columns[0])) or table.path in ("", "-"):
         return columns
     folder, name = os.path.split(os.path.abspath(table.path))
     name = name[: len(name) - len("".join(suffixes(name)))]
-    return [re.sub(r"[._-]?ReadsPerGene\.out$", "", name) or os.path.basename(folder)]
+    return [re.sub(r"[._-]?ReadsPerGene\.out$|^(abundance|quant)$", "", name) or os.path.basename(folder)]

@@ -86,7 +86,8 @@ def first_pass(start: Start, work: Work, plan: Plan, runtime: Runtime) -> Pass:
         audit.check(data)
     else:
         audit, result, stored = _keeping(start, work, "everything" if start.whole else plan.keep, runtime)
-    runtime.heed(audit.description(data), audit.review(data))
+    if not data.draft:
+        runtime.heed(audit.description(data), audit.review(data))
     available = stored is not None or start.shape.again != "never"
     return Pass(result, audit, Rows(replace(data, zeros=()), runtime, stored, audit.read) if available else None)
 

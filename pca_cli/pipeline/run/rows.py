@@ -9,6 +9,7 @@ import numpy as np
 
 from pca_cli.core.errors import PcaError
 from pca_cli.core.merging import merged, total
+from pca_cli.core.moments import Weights
 from pca_cli.pipeline.data.audit import Audit
 from pca_cli.pipeline.data.dataset import Dataset
 from pca_cli.pipeline.data.sampling import Reservoir
@@ -84,6 +85,7 @@ class Rows:
     runtime: Runtime
     stored: Sequence[Kept] | None = None
     read: int = 0
+    view: Callable[[np.ndarray], np.ndarray] = np.asarray  # what a solver sees of the rows
 
     def each(self, work: Work, take: Callable[[Any], None]) -> None:
         tasks = self.data.tasks() if self.stored is None else (kept.task for kept in self.stored)
@@ -101,9 +103,15 @@ class Rows:
 
     # What follows is the `Matrix` that the solvers see.
 
-    def total(self, function: Callable[[np.ndarray], T], cells: int = 0, size: int = 0) -> T:
+    def total(self, function: Callable[[np.ndarray, Weights], T], cells: int = 0, size: int = 0) -> T:
         cells = max(cells, self.runtime.context.block_cells // 2)
-        return self.reduce(Work(lambda block: function(block.fitted) if block.count else None, cells, size))
+        return self.reduce(
+            Work(
+                lambda block: function(self.view(block.fitted), block.fitted_weights) if block.count else None,
+                cells,
+                size,
+            )
+        )
 
     def slabs(self, function: Callable[[np.ndarray, slice], T], step: int, size: int = 0) -> Iterator[T]:
         assert self.stored is not None  # the plan keeps everything for a table that may be wide
@@ -113,11 +121,20 @@ class Rows:
 
     def kept(self, function: Callable[[np.ndarray], np.ndarray]) -> "Rows":
         def made(block: Block) -> Block:
-            return Block(function(block.fitted), (), np.empty(0, int))
+            return Block(function(self.view(block.fitted)), (), np.empty(0, int), weights=block.fitted_weights)
 
         stored: list[Kept] = []
         self.each(Work(made), lambda block: stored.append(self.runtime.store.keep(block)))
-        return replace(self, stored=stored)
+        return replace(self, stored=stored, view=np.asarray)
+
+    def mapped(self, function: Callable[[np.ndarray], np.ndarray]) -> "Rows":
+        return replace(self, view=function)
+
+    @property
+    def weights(self) -> Weights:
+        if self.data.recipe.weights is None:
+            return None
+        return np.concatenate([kept.get().fitted_weights for kept in self.stored or ()])
 
     def drawn(self, count: int, seed: int) -> np.ndarray:
         bare = replace(self, data=replace(self.data, carry=False))

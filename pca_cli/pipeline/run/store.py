@@ -14,6 +14,8 @@ import numpy as np
 from pca_cli.core.errors import failing_as
 from pca_cli.tables.table import Block, Task
 
+FILE_BYTES = 1 << 30  # then another is begun, so that one whose blocks have all been dropped is freed
+
 
 class Kept:
     """One block in a store. Dropping it frees its part of the budget."""
@@ -32,6 +34,7 @@ class Store:
         self.budget, self.held, self._note = budget, 0, note
         self._resident: weakref.WeakKeyDictionary[Kept, weakref.finalize[[int], Kept]] = weakref.WeakKeyDictionary()
         self._file: IO[bytes] | None = None
+        self._files: weakref.WeakSet[IO[bytes]] = weakref.WeakSet()
 
     def has_room(self, size: int) -> bool:
         return self.held + size <= self.budget
@@ -57,8 +60,8 @@ class Store:
             ctypes.CDLL(None).malloc_trim(0)
 
     def close(self) -> None:
-        if self._file is not None:
-            self._file.close()
+        for file in list(self._files):
+            file.close()
 
     def _release(self, size: int) -> None:
         self.held -= size
@@ -72,7 +75,9 @@ class Store:
                 self._note(
                     f"the rows do not fit in --memory, so some go to a temporary file in {tempfile.gettempdir()}"
                 )
+            if self._file is None or self._file.tell() > FILE_BYTES:
                 self._file = tempfile.TemporaryFile()  # noqa: SIM115
+                self._files.add(self._file)
             file, offset, sizes = self._file, self._file.tell(), [piece.nbytes for piece in pieces]
             file.writelines(each for piece in pieces for each in (piece, bytes(-piece.nbytes % 64)))
             file.flush()

@@ -44,6 +44,8 @@ def parse(chunk: Chunk, layout: Layout, keep_empty: bool, place: Callable[[int],
         record, count = data[start : start + len(bare.rstrip(b"\r\n"))], dialect.count(bare)
         if not ((filled := dialect.trimmed(bare)) or (keep_empty and count == width and record)):
             continue
+        if record.startswith(b"!series_matrix_table_end"):  # GEO's
+            continue
         if spans[i] > 1 and not layout.trusted and _swallows_rows(record, bare, layout):
             raise PcaError(
                 f"{place(lines[i])}: a quote opens here and swallows the rows below it, as far as the next quote.",
@@ -57,7 +59,7 @@ def parse(chunk: Chunk, layout: Layout, keep_empty: bool, place: Callable[[int],
                 else f"{counted(count, 'field')} where the table has {width:,}"
             )
             raise misfit(f"{place(lines[i])}: {problem}.", int(lines[i]))
-        if repeats and record.strip() == layout.header_line:
+        if repeats and _repeats(record.strip(), layout.header_line):
             raise misfit(f"{place(lines[i])} repeats the header.", int(lines[i]))
         if cells is None and 0 in record:  # pandas would end the cell there
             raise PcaError(f"{place(lines[i])} has a zero byte, which is not text.", "Is the file damaged?")
@@ -83,6 +85,11 @@ def parse_bare(
     if not np.isfinite(column_sums(values)).all() and (np.isinf(values).any() or np.isnan(values).all(axis=1).any()):
         return None
     return notation.blanked(values), found[1]
+
+
+def _repeats(record: bytes, header: bytes) -> bool:
+    """A `header` that begins with a separator has lost its label."""
+    return record.endswith(header) if header[:1] in b",;|\t " else record == header
 
 
 def _ends_empty(cells: Cells, width: int) -> bool:

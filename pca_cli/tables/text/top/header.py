@@ -1,11 +1,11 @@
 """Which of the top lines of a text file is the header, and where the data begins."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from pca_cli.tables.reading import Reading
-from pca_cli.tables.text.top.header_rows import header_rows
+from pca_cli.tables.text.top.header_rows import are_units, header_rows, oddness
 from pca_cli.tables.text.top.lines import Body, Line
 
 BODY_ROWS = 20
@@ -21,6 +21,7 @@ class Top:
     row_names: bool = False  # the header has no name for the first column, as R writes it
     more: Sequence[Line] = ()  # the further rows of the header
     doubtful: bool = False  # the first row could be either header or data
+    odd: str | None = None  # the first row below the header has numbers like "names", or lies "apart" from the rest
 
 
 def find_top(lines: Sequence[Line], reading: Reading, expected: Collection[str]) -> Top:
@@ -47,7 +48,8 @@ def find_top(lines: Sequence[Line], reading: Reading, expected: Collection[str])
         )
         return _headed(range(start, min(start + reading.header_rows, len(lines))), lines, shape)
     if header is not None and not (header == at - 1 and shape.is_sparse(above[header], above[at])):
-        return _headed(header_rows(header, lines, shape), lines, shape)
+        top = _headed(header_rows(header, lines, shape), lines, shape)
+        return replace(top, odd=oddness(lines[top.first], shape)) if top.first < len(lines) else top
 
     # No names, or only group names: the first full row of numbers may be a header of years or the like.
     full = (i for i, line in enumerate(above) if shape.fits(line) and 2 * line.numbers > above[at].numbers)
@@ -80,7 +82,8 @@ def _first_numbers(lines: Sequence[Line]) -> int | None:
 def _text_header(above: list[Line], shape: Body) -> int | None:
     """The row of text that names the most columns; the highest, so that no row of data is passed over."""
     found = [i for i, line in enumerate(above) if shape.is_text(line)]
-    found = [i for i in found if not above[i].comment] or [i for i in found if i >= len(above) - 2]
+    units = len(above) > 2 and above[-3].count == above[-2].count and are_units(above[-2].cells)
+    found = [i for i in found if not above[i].comment] or [i for i in found if i >= len(above) - 2 - units]
     if not found:
         return None
     # A blank line sets export details off from the table, unless what is above it holds data.

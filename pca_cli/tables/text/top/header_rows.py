@@ -4,12 +4,17 @@ import re
 from collections.abc import Sequence
 from itertools import accumulate
 
+import numpy as np
+
 from pca_cli.tables.text.top.lines import Body, Line
+from pca_cli.tables.text.top.numeric_names import strangeness, values_of
+from pca_cli.tables.text.values.totals import TOTAL
 
 _DATE = re.compile(r"[0-9]{1,4}[-/. :QM][0-9]")
 _TYPES = ("string", "discrete", "time", "s", "d")  # as Orange declares a column of labels
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|.*[/%°µ²³$€£].*|[kcmnud]?(m|g|l|s|pa|w|v|hz|mol)[23]?|h|min|yrs?|years|days|pp[mb]|units?", re.I
+    r"[(\[].*[)\]]|.*[/%°µ²³$€£].*|[kcmnud]?(m|g|l|s|pa|w|v|hz|mol)[23]?|h|min|yrs?|years|days|pp[mb]|units?|\d+[sdn]",
+    re.I,
 )
 
 
@@ -48,6 +53,29 @@ def joined_names(rows: Sequence[Line]) -> list[str]:
     return names
 
 
+def are_units(words: Sequence[str]) -> bool:
+    return 4 * sum(bool(_UNIT.fullmatch(word)) for word in words) > len(words)
+
+
+def oddness(line: Line, shape: Body) -> str | None:
+    """For a row of numbers just below the header: whether it could be more "names", or only lies "apart"."""
+    rest = [row for row in shape.body if row.record > line.record]
+    columns = [j for j in shape.numeric if j < len(line.kinds) and line.kinds[j] == "n"]
+    if len(rest) < 5 or len(columns) < 3 or not shape.fits(line):
+        return None
+    first, below = values_of([line.cells[j] for j in columns], [[row.cells[j] for j in columns] for row in rest])
+    unlike, apart = strangeness(first, below)
+    captioned = bool(shape.label(line)) and shape.stands_apart(line) and not TOTAL.fullmatch(line.cells[0])
+    rising = len(first) > 3 and (np.diff(first) > 0).all() and (np.diff(below) > 0).all(axis=1).mean() < 0.5
+    if (unlike and rising and shape.label(line)) or (captioned and (unlike or apart) and _is_dated(shape)):
+        return "names"
+    return "apart" if captioned and apart else None
+
+
+def _is_dated(shape: Body) -> bool:
+    return all(_DATE.match(row.cells[0]) for row in shape.body[-3:])
+
+
 def _or_left(left: str, name: str) -> str:
     return name or left
 
@@ -75,7 +103,7 @@ def _goes_on(header: Sequence[Line], following: Sequence[Line], shape: Body, gro
     cells = shape.over_numbers(line)
     words, numbers = ([cell for cell, found in cells if found == kind] for kind in "tn")
     label, apart = shape.label(line), shape.stands_apart(line)
-    dated = label is not None and all(_DATE.match(row.cells[0]) for row in shape.body[-3:])
+    dated = label is not None and _is_dated(shape)
     if len(header) == 1 and _is_units(line, shape):
         return True
     if label and label.endswith(":"):
@@ -87,7 +115,11 @@ def _goes_on(header: Sequence[Line], following: Sequence[Line], shape: Body, gro
             and (line.filled == 1 or not line.cells[0])
             and not line.numbers
         )
+    indexed = bool(after) and after[0].filled == 1 and not after[0].numbers and line.filled > 2
     if numbers:
+        numbering = [cell.strip("()") for cell in line.cells] == [str(j + 1) for j in range(len(line.cells))]
+        if (numbering and label == "1" and line.count > 3) or (indexed and label and _repeats(header, shape)):
+            return True
         below = [cell for row in shape.body[-3:] for cell, kind in shape.over_numbers(row) if kind == "n"]
         coded = (
             all(map(str.isdecimal, numbers))
@@ -98,7 +130,6 @@ def _goes_on(header: Sequence[Line], following: Sequence[Line], shape: Body, gro
         return not words and (
             (apart and dated and coded and len(numbers) > 2) or (level and bool(shape.body[-1].cells[0]))
         )
-    indexed = bool(after) and after[0].filled == 1 and not after[0].numbers and line.filled > 2
     if label is None:
         return len(set(words)) > 1 or indexed or words[0] in ("c", "continuous")
     described = (

@@ -41,6 +41,7 @@ class Layout:
     sample: list[list[str]]  # the first cells of the first rows
     header_line: bytes  # if it is all numbers, which would pass for data should it come again
     remarks: list[str]
+    doubts: list[str]
 
 
 def find_layout(stream: Stream, name: str, reading: Reading, context: Context) -> Layout:
@@ -124,7 +125,12 @@ class _Guess:
     def names(self) -> list[str]:
         if self.header is None:
             return [f"V{j + 1}" for j in range(self.widths[0])]
-        return ([""] * self.top.row_names + joined_names([self.header, *self.top.more]))[: self.widths[0]]
+        names = ([""] * self.top.row_names + joined_names([self.header, *self.top.more]))[: self.widths[0]]
+        above = self.titles[-1] if self.titles else None
+        if above is None or above.comment or above.record + 1 < self.header.record or above.count != self.header.count:
+            return names
+        merged = 2 * above.filled > len(names) or (above.filled > 1 and not above.numbers)  # with the cells below
+        return [name or cell.strip() * merged for name, cell in zip(names, [*above.fields, ""], strict=False)]
 
     def beats(self, other: "_Guess") -> bool:
         """A tie goes to the earlier delimiter, unless spaces turn more of the cells into numbers."""
@@ -148,6 +154,12 @@ class _Guess:
                 f"{name}, line {skipped + first + 1} could be a header or a row of data.",
                 "Say which with --header or --no-header.",
             )
+        if top.odd == "names":
+            rows = 1 + len(top.more)
+            raise PcaError(
+                f"{name}, line {skipped + first + 1} could be a further row of the header, or a row of data.",
+                f"Say which with --header-rows {rows + 1} or --header-rows {rows}",
+            )
         columns, remarks = distinct(self.names)
         facts = {
             "no header": header is None,
@@ -170,6 +182,11 @@ class _Guess:
             row_bytes=len(body) / len(self.rows) if self.rows else width,
             sample=[row.cells for row in top.body],
             header_line=self._numeric_header(),
+            doubts=[
+                f"{name}, line {skipped + first + 1} is unlike the rows below; "
+                f"if it is no data, use --header-rows {len(top.more) + 2}"
+            ]
+            * (top.odd == "apart"),
             remarks=[fact for fact, holds in facts.items() if holds] + remarks,
         )
 
@@ -178,7 +195,9 @@ class _Guess:
         header, body = self.header, self.top.body
         if not (header and header.numbers and body) or all(c.isdecimal() and len(c) < 3 for c in body[-1].cells[1:]):
             return b""
-        return b"".join(self.text[header.span.start : header.span.stop]).strip()
+        line = b"".join(self.text[header.span.start : header.span.stop]).strip()
+        labelled = header.kinds[0] == "t" and header.numbers > 3 and not header.quoted
+        return line.removeprefix(header.cells[0].encode()) if labelled else line  # the next may have another label
 
 
 def _best_guess(text: bytes, name: str, reading: Reading, context: Context) -> _Guess | None:
@@ -212,7 +231,7 @@ def _lines(text: list[bytes], delimiter: str, reading: Reading) -> Iterator[Line
     )
     for record, fields in enumerate(reader):
         if any(map(str.strip, fields)):
-            marked = fields[0].startswith("# ") or (aligned and fields[0] == "#")
+            marked = fields[0].startswith(("# ", "!Series_", "!Sample_", "!series_")) or (aligned and fields[0] == "#")
             fields = fields[1:] if marked and fields[0] == "#" and len(fields) > 1 else fields
             fields[0] = fields[0].removeprefix("# ")
             yield Line(record, range(start, reader.line_num), fields, text[start].startswith(b'"'), marked, notation)

@@ -11,18 +11,16 @@ def are_names(cells: Sequence[str], rows: Sequence[Sequence[str]], labelled: boo
 
     `labelled` says that the row also has text, as a header has above a column of labels.
     """
-    first = np.array([_value(cell) for cell in cells])
+    first, below = values_of(cells, rows)
     m, steps = len(first), np.diff(first)
     if m < 2 or np.isnan(first).any():
         return False
-    below = np.array([[_value(cell) for cell in row] for row in rows]).reshape(len(rows), m)
     known = below[~np.isnan(below)]
     high, low = np.fmax.reduce(below, initial=-np.inf), np.fmin.reduce(below, initial=np.inf)
 
     integers = bool((first % 1 == 0).all())
-    unlike = integers and _mostly(known % 1 != 0)  # whole numbers above fractions
-    apart = len(below) > 2 and np.mean(np.maximum(first - high, low - first) > high - low) > 0.5
-    strange = bool(unlike or apart)
+    unlike, apart = strangeness(first, below)
+    strange = unlike or apart
     counting = integers and bool((steps == 1).all())
     years = integers and 1800 <= first.min() <= first.max() <= 2200
 
@@ -41,7 +39,23 @@ def are_names(cells: Sequence[str], rows: Sequence[Sequence[str]], labelled: boo
         doubtful = strange or outside or (level and _rounder(cells, [cell for row in rows for cell in row]))
         return None if (doubtful and m + labelled > 2) or (counting and labelled and len(below) > 0) else False
     identifiers = integers and len(set(first)) == m > 3
-    return None if identifiers and (apart or (unlike and m > 7)) else False
+    ordered = m > 5 and (steps >= 0).all() and len(below) > 4 and np.mean((np.diff(below) >= 0).all(axis=1)) < 0.1
+    replicates = (
+        labelled and integers and m > 3 and len(set(first)) > 1 and (unlike or (ordered and len(set(first)) > 2))
+    )
+    return None if replicates or (identifiers and (apart or (unlike and m > 7))) else False
+
+
+def values_of(cells: Sequence[str], rows: Sequence[Sequence[str]]) -> tuple[np.ndarray, np.ndarray]:
+    values = np.array([[_value(cell) for cell in row] for row in (cells, *rows)])
+    return values[0], values[1:]
+
+
+def strangeness(first: np.ndarray, below: np.ndarray) -> tuple[bool, bool]:
+    """Whether a row has whole numbers above fractions, and whether it lies far from the rows below."""
+    high, low = np.fmax.reduce(below, initial=-np.inf), np.fmin.reduce(below, initial=np.inf)
+    unlike = (first % 1 == 0).all() and _mostly(below[~np.isnan(below)] % 1 != 0)
+    return bool(unlike), bool(len(below) > 2 and np.mean(np.maximum(first - high, low - first) > high - low) > 0.5)
 
 
 def _rounder(cells: Sequence[str], others: Sequence[str]) -> bool:

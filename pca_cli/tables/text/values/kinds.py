@@ -12,6 +12,7 @@ from pca_cli.tables.text.cells import Cells
 from pca_cli.tables.text.values import numbers, vectors
 from pca_cli.tables.text.values.numbers import Notation
 
+MOSTLY = "mostly "  # and then the one word that stands among its numbers
 BOOLEAN = r"(?i)^\s*(?:true|false)\s*$"
 
 
@@ -64,6 +65,11 @@ def _closer_look(texts: pa.Array, kind: str, has_bare: bool, notation: Notation)
         return "codes"
     if arrays.matches(texts, BOOLEAN).all():
         return "booleans"
+    if kind == "text" and has_bare:
+        values = numbers.read(texts, notation)
+        words = {word.strip() for word in arrays.take(texts, np.flatnonzero(np.isinf(values))).to_pylist()}
+        if len(words) == 1 and len(np.unique(values)) > 5:
+            return MOSTLY + words.pop()
     if kind == "text" or has_bare or not (marked := len(numbers.marks_of(texts, notation)[0])):
         return kind
     return "marked numbers" if marked > 0.9 * len(texts) else "text"

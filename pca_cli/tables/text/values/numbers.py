@@ -38,7 +38,8 @@ MARKED = rf"^(?P<bound>[<>≤≥~≈]=?)?{_GAP}(?P<number>{_BEFORE}{_DIGITS}%?)(
 _NO_UNIT = r"(?i)[0-9] ?(?:st|nd|rd|th|[ap]m|[a-z][23]|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)\.?$"
 _AREA = r"[ 0-9][cdkm]?m[23]$"
 _FLAGGED_GAP = r"^: ?[a-z]{1,3}$"
-VECTOR = rf"^\[\s*(?:{_BARE[1:-1]}|nan)[\s,]+(?:[-+.0-9]|nan)"  # how one begins
+SCALAR = r"np\.(?:float|int)[0-9]+\("  # as NumPy 2 spells the items of a list
+VECTOR = rf"^[\[{{]\s*(?:{SCALAR})?(?:{_BARE[1:-1]}|nan)\)?[\s,]+(?:[-+.0-9]|nan|{SCALAR})"  # how one begins
 MULTIPLIERS = {"K": 3, "M": 6, "B": 9}
 _SWAP = str.maketrans(".,", ",.")
 _with_point = re.compile(NUMBER).match

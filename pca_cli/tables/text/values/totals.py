@@ -83,13 +83,18 @@ class Ledger:
             named = TOTAL.fullmatch(row.label) and common.count(row.label) < max(3, min(self.count, 200) / 5)
             if row.count > 1 and (named or self._adds_up(row, row.sums, row.count)):
                 yield row
-        if self._adds_up(self.first, self.sums - self.first.values, self.count - 1):
+        named = TOTAL.fullmatch(self.first.label) and len(self.marked) == 1 and self.count > 2
+        if (named and _agree(self.first.values, self.sums - self.first.values, 0.1)) or self._adds_up(
+            self.first, self.sums - self.first.values, self.count - 1
+        ):
             yield self.first
 
     def _adds_up(self, row: Row, sums: np.ndarray, count: int) -> bool:
         """Among a few small numbers a row can be the sum by chance, so a few rows need a label, or lack one."""
         if row.label.lower() == "all" or (not row.label and self.first.label):
-            return count > 1 and _agree(row.values, sums, 1e-3)
+            return count > 1 and (
+                _agree(row.values, sums, 1e-3) or (count > 3 and _agree(row.values, sums / count, 1e-6))
+            )
         return count >= 5 and int((np.abs(row.values) > 1).sum()) >= 2 and _agree(row.values, sums, 1e-4)
 
 

@@ -1,10 +1,10 @@
-"""Vectors written in a cell, as JSON has them or as NumPy prints them."""
+"""Vectors written in a cell, as JSON or PostgreSQL has them or as NumPy prints them."""
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pca_cli.tables import arrays
-from pca_cli.tables.text.values.numbers import VECTOR
+from pca_cli.tables.text.values.numbers import SCALAR, VECTOR
 
 
 def are_vectors(texts: pa.Array) -> bool:
@@ -17,5 +17,7 @@ def as_lists(texts: pa.Array, missing: frozenset[str]) -> pa.Array:
     """Lists of strings, null for a gap."""
     texts = pc.ascii_trim_whitespace(texts)
     gaps = pc.is_in(pc.ascii_lower(pc.utf8_slice_codeunits(texts, 0, 30)), value_set=arrays.strings(sorted(missing)))
-    items = pc.ascii_split_whitespace(pc.ascii_trim(arrays.swapped(texts, ",", "\v"), "[] \t\r\n\v"))
+    if b"np." in bytes(arrays.joined(texts)):
+        texts = pc.replace_substring_regex(texts, rf"{SCALAR}|\)", "")
+    items = pc.ascii_split_whitespace(pc.ascii_trim(arrays.swapped(texts, ",", "\v"), "[]{} \t\r\n\v"))
     return pa.ListArray.from_arrays(items.offsets, items.values, mask=gaps)
