@@ -3,6 +3,7 @@ from typing import Annotated
 from pca_cli.cli import reports
 from pca_cli.cli.options import Format, Measuring, Paths, ReadingOptions, Reducing, RunningOptions, option
 from pca_cli.core.recipe import CUT, Recipe
+from pca_cli.tables.formats import shown
 
 
 def fit(
@@ -40,7 +41,7 @@ def fit(
         if inputs.models:
             from pca_cli.pipeline.refit import refit
 
-            models = [(path, load_model(path)) for path in inputs.models]
+            models = [(shown(path), load_model(path)) for path in inputs.models]
             model = refit(models, Job(inputs.tables, reading, recipe), runtime)
         else:
             model, _ = fit_tables(inputs.job(reading, recipe), runtime)
@@ -50,6 +51,6 @@ def fit(
         runtime.note(*explanation.notes())
         if model.kernel is not None:
             runtime.note(
-                f"{output} holds {len(model.kernel.landmarks):,} of the training rows, as the kernel's landmarks"
+                f"{shown(output)} holds {len(model.kernel.landmarks):,} of the training rows, as the kernel's landmarks"
             )
     reports.explanation(explanation, runtime.cautions, format, "variance", most=15)

@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pca_cli.core.errors import UsageError
+from pca_cli.tables.formats import shown
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 def check_plot(path: str | None) -> list[str]:
     """The files that a report with this --plot writes."""
     if path is not None and _suffix(path) not in ("png", "svg", "pdf"):
-        raise UsageError(f"--plot takes a name that ends in .png, .svg or .pdf, not {path}.")
+        raise UsageError(f"--plot takes a name that ends in .png, .svg or .pdf, not {shown(path)}.")
     return ["-"] if path is None else ["-", path]
 
 
@@ -82,4 +83,4 @@ def _save(draw: Callable[["Figure"], None], path: str) -> None:
 
 
 def _suffix(path: str) -> str:
-    return os.path.splitext(path)[1][1:].lower()
+    return os.path.splitext(shown(path))[1][1:].lower()

@@ -3,11 +3,12 @@
 import os
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import call
 
-from pca_cli.core.errors import PcaError, UsageError, counted, failing_as
+from pca_cli.core.errors import PcaError, UsageError, counted
 from pca_cli.core.verdicts.drift import Share
 from pca_cli.pipeline.data.inputs import expand
 from pca_cli.pipeline.job import Job
@@ -15,10 +16,19 @@ from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.pipeline.scoring import Scorer
 from pca_cli.pipeline.settings import Resources, Writing
 from pca_cli.pipeline.transform import fit_on_the_spot, outlier_note, output_format, write
-from pca_cli.tables.formats import TEXT, WRITTEN, named_format, suffixes
-from pca_cli.tables.source import is_pipe, partitions
+from pca_cli.tables.formats import TEXT, WRITTEN, is_address, named_format, shown, suffixes
+from pca_cli.tables.remote import Remote, joined
+from pca_cli.tables.source import absolute, is_pipe, partitions, size_of
+from pca_cli.tables.write.files import make_folder
 
 SMALL_FILE = 4 << 20  # below this, a file has too few blocks to keep the threads busy
+
+
+@dataclass(frozen=True)
+class _File:
+    output: str
+    path: str
+    fitted: Remote | None  # the object as a fit on the spot found it
 
 
 @dataclass(frozen=True)
@@ -34,21 +44,23 @@ def targets(job: Job, writing: Writing, runtime: Runtime) -> dict[str, str]:
     """Each output with its input file. Below an input folder, the tree is kept."""
     if job.recipe.sample is not None:
         raise UsageError("--sample draws from all the inputs together, so it does not go with --output-dir.")
-    sources: dict[str, str] = {}
+    folder, sources = str(writing.output_dir), dict[str, str]()
     for table in map(str, job.tables):
         if is_pipe(table):
             raise UsageError("--output-dir needs files to name its outputs after, not pipes.", "Use -o.")
         for path in map(str, expand([table], runtime)):
-            name = os.path.basename(path) if path == table else os.path.relpath(path, table)
-            name = os.path.join(*partitions(os.path.dirname(path) if path == table else table), name)
+            top = os.path.dirname(shown(path)) if path == table else shown(table)
+            name = os.path.basename(shown(path)) if path == table else os.path.relpath(shown(path), top)
+            name = os.path.join(*partitions(top), name)
             named = named_format(name)
             format = WRITTEN[writing.format] if writing.format else named if named and named.writer else TEXT
             if named not in (None, format):
                 name = name[: -len("".join(suffixes(name)))] + format.suffixes[0]
-            output = os.path.join(str(writing.output_dir), name)
+            output = joined(folder, name) if is_address(folder) else os.path.join(folder, name)
             output_format(output, writing)
             if output in sources:
-                raise UsageError(f"{sources[output]} and {path} would both be written to {output}.")
+                both = f"{shown(sources[output])} and {shown(path)}"
+                raise UsageError(f"{both} would both be written to {shown(output)}.")
             sources[output] = path
     return sources
 
@@ -58,58 +70,59 @@ def to_folder(
 ) -> tuple[list[Share], bool]:
     """A file that fails is reported, and the rest go on. Gives the shares of outliers, and whether none failed."""
     folder, new = str(writing.output_dir), job.model is not None
+    fitted = {path: Remote.of(path) for path in sources.values() if not new and is_address(path)}
     if job.model is None:
         model = fit_on_the_spot(job, runtime, revisit=False, carry=False).model
         job = replace(job, recipe=job.recipe if job.reading.transpose else replace(job.recipe, columns=()), model=model)
     scorer = Scorer.of(job.model or model, writing, new)
-    with failing_as(f"cannot create {folder}"):
-        os.makedirs(folder, exist_ok=True)
+    make_folder(folder)
     rows, files, shares = 0, 0, list[Share]()
-    for path, outcome in zip(
-        sources.values(), _outcomes(replace(job, model=None), scorer, sources, runtime), strict=True
-    ):
+    files_to_write = [_File(output, path, fitted.get(path)) for output, path in sources.items()]
+    outcomes = _outcomes(replace(job, model=None), scorer, files_to_write, runtime)
+    for path, outcome in zip(map(shown, sources.values()), outcomes, strict=True):
         runtime.notes += [f"{path}: {note}" for note in outcome.notes]
         runtime.caution(*outcome.cautions)
         if outcome.error is not None:
             failed(outcome.error)
         rows, files = rows + outcome.rows, files + (outcome.error is None)
         shares += [replace(share, name=path) for share in outcome.shares]
-    runtime.note(f"wrote {counted(rows, 'row')} in {files:,} of {counted(len(sources), 'file')} to {folder}")
+    runtime.note(f"wrote {counted(rows, 'row')} in {files:,} of {counted(len(sources), 'file')} to {shown(folder)}")
     runtime.note(*outlier_note(scorer, shares, new))
     return shares, files == len(sources)
 
 
-def _outcomes(job: Job, scorer: Scorer, sources: dict[str, str], runtime: Runtime) -> Iterator[_Outcome]:
+def _outcomes(job: Job, scorer: Scorer, files: Sequence[_File], runtime: Runtime) -> Iterator[_Outcome]:
     alone = replace(runtime.resources, jobs=1, cluster=None)
     if runtime.resources.cluster is not None:
         from pca_cli.pipeline.run import cluster
 
-        sheet, folder = job.reading.annotate, os.path.abspath(str(scorer.writing.output_dir))
-        job = replace(job, reading=replace(job.reading, annotate=sheet and os.path.abspath(sheet)))
+        sheet, folder = job.reading.annotate, absolute(str(scorer.writing.output_dir))
+        job = replace(job, reading=replace(job.reading, annotate=sheet and absolute(sheet)))
         # Workers write in a folder that is removed here, so no way of stopping leaves a temporary file.
         with (
-            tempfile.TemporaryDirectory(".tmp", ".", folder, ignore_cleanup_errors=True) as staging,
-            cluster.connect(runtime, [folder, *sources.values()]) as session,
+            nullcontext()
+            if is_address(folder)
+            else tempfile.TemporaryDirectory(".tmp", ".", folder, ignore_cleanup_errors=True) as staging,
+            cluster.connect(runtime, [folder, *(file.path for file in files)]) as session,
         ):
-            pairs = (map(os.path.abspath, pair) for pair in sources.items())
-            yield from session.map([partial(_one_file, job, scorer, alone, staging, *pair) for pair in pairs])
+            files = [replace(file, output=absolute(file.output), path=absolute(file.path)) for file in files]
+            yield from session.map([partial(_one_file, job, scorer, alone, staging, file) for file in files])
         return
-    small = all(map(_is_small, sources.values()))
-    calls = [
-        partial(_one_file, job, scorer, alone if small else runtime.resources, None, *pair) for pair in sources.items()
-    ]
+    small = all(_is_small(file.path) for file in files)
+    calls = [partial(_one_file, job, scorer, alone if small else runtime.resources, None, file) for file in files]
     for outcome in runtime.map(call, calls) if small else map(call, calls):
         runtime.advance(outcome.rows)
         yield outcome
 
 
-def _one_file(job: Job, scorer: Scorer, resources: Resources, staging: str | None, output: str, path: str) -> _Outcome:
+def _one_file(job: Job, scorer: Scorer, resources: Resources, staging: str | None, file: _File) -> _Outcome:
     try:
         with Runtime(resources) as runtime:
-            data = scorer.open(replace(job, tables=[path], keys=False), runtime)
-            with failing_as(f"cannot create {os.path.dirname(output)}"):
-                os.makedirs(os.path.dirname(output), exist_ok=True)
-            audit, shares = write(output, scorer, data, runtime, staging=staging)
+            data = scorer.open(replace(job, tables=[file.path], keys=False), runtime)
+            if file.fitted is not None:
+                file.fitted.check()
+            make_folder(os.path.dirname(file.output))
+            audit, shares = write(file.output, scorer, data, runtime, staging=staging)
     except PcaError as error:
         return _Outcome(error=error)
     notes, cautions = audit.review(data)
@@ -117,4 +130,4 @@ def _one_file(job: Job, scorer: Scorer, resources: Resources, staging: str | Non
 
 
 def _is_small(path: str) -> bool:
-    return os.path.isfile(path) and os.path.getsize(path) < SMALL_FILE and not suffixes(path)[1]
+    return not suffixes(path)[1] and (size := size_of(path)) is not None and size < SMALL_FILE

@@ -95,7 +95,7 @@ def recognised(head: bytes, name: str, utf8: bool) -> Format:
 
 def suffixes(path: str) -> tuple[str, str]:
     """The lower-case suffixes for format and for compression: (".csv", ".gz"). Either may be empty."""
-    stem, last = os.path.splitext(path.lower())
+    stem, last = os.path.splitext(shown(path).lower())
     return (os.path.splitext(stem)[1], last) if last in CODECS else (last, "")
 
 
@@ -104,4 +104,20 @@ def named_format(path: str) -> Format | None:
 
 
 def is_model(path: str) -> bool:
-    return path.lower().endswith(".npz")
+    return shown(path).lower().endswith(".npz")
+
+
+def is_address(path: str) -> bool:
+    return bool(re.match(r"(\w+::)*[A-Za-z][\w+]+://", path))
+
+
+def is_web(path: str) -> bool:
+    return path.startswith(("http://", "https://"))
+
+
+def shown(path: str) -> str:
+    """An address without its user, password and query, which may be secret. A password may hold a slash."""
+    if not is_address(path):
+        return path
+    path = re.sub(r"(?<=://)([^/?]*|[^/:@\[]*:(?!:|\d+/)[^@]*)@", "", path)
+    return re.sub(r"(?s)[?#].*" if re.search(r"(?i)https?://", path) else r"(?s)\?[\w-]+=.*", "", path)

@@ -1,4 +1,4 @@
-"""Paths as streams of bytes. No other code opens or lists an input."""
+"""Paths and addresses as streams of bytes. No other code opens or lists an input."""
 
 import codecs
 import os
@@ -12,51 +12,48 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import PurePath
-from typing import IO, Self
+from typing import IO, Self, cast
 from urllib.parse import unquote
 
 from pca_cli.core.errors import PcaError, failing_as
 from pca_cli.tables import compression, formats
-from pca_cli.tables.formats import TEXT, Format, named_format, suffixes
+from pca_cli.tables.formats import TEXT, Format, is_address, named_format, shown, suffixes
 from pca_cli.tables.reading import Reading
+from pca_cli.tables.remote import Remote, RemoteFile, joined, names_below, top_of
 from pca_cli.tables.stream import PATIENCE, FileStream, Stream
 
 
 @dataclass(frozen=True)
 class Source:
-    """One input. A regular file is opened anew for each pass; a `pipe` can be read only once."""
+    """One input. A regular file or an object is opened anew for each pass; a `pipe` can be read only once."""
 
     name: str
-    location: str  # absolute, for a cluster's workers
+    location: str  # absolute, for a cluster's workers; an address may hold secrets, so messages use `name`
     reading: Reading
     format: Format = TEXT
     codec: str | None = None
     size: int = 0
     pipe: Stream | None = None
     copy: IO[bytes] | None = None  # an unlinked file of UTF-8 that stands for it
+    remote: Remote | None = None  # the version of an object that every pass must find
 
     @classmethod
     def of(cls, path: str, reading: Reading) -> Self:
-        name = "standard input" if path == "-" else path
-        with failing_as(f"cannot read {name}"):
-            file = sys.stdin.fileno() if path == "-" else os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
-            status = os.fstat(file)
-            regular = path != "-" and stat.S_ISREG(status.st_mode)
-            raw = Stream(partial(os.read, file) if regular else _piped(file))
+        source = cls("standard input" if path == "-" else shown(path), absolute(path), reading)
+        with failing_as(f"cannot read {source.name}"):
+            if is_address(path):
+                if not (remote := Remote.of(path)).has_ranges():
+                    return source._recognised(remote.once(), repeatable=False)
+                file = RemoteFile(remote, remote.size, top_of(remote))
+                return replace(source._recognised(file.read, repeatable=True), size=remote.size, remote=remote)
+            handle = sys.stdin.fileno() if path == "-" else os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+            status = os.fstat(handle)
+            if path == "-" or not stat.S_ISREG(status.st_mode):
+                return source._recognised(_piped(handle), repeatable=False)
             try:
-                source = cls(name, os.path.abspath(path), reading, codec=compression.recognised(raw.peek(10)))
-                stream = source._decompressed(raw)
-                while (
-                    b"\n" not in (head := stream.peek(1 << 16, hurry=not regular))
-                    and len(head) < 512
-                    and not stream.ended
-                ):
-                    pass
-                source = replace(source, format=formats.recognised(head, name, reading.is_utf8))
+                return replace(source._recognised(partial(os.read, handle), repeatable=True), size=status.st_size)
             finally:
-                if regular:
-                    os.close(file)
-        return replace(source, size=status.st_size) if regular else replace(source, pipe=source._decoded(stream))
+                os.close(handle)
 
     @property
     def is_plain_file(self) -> bool:
@@ -64,8 +61,11 @@ class Source:
         return self.pipe is None and self.codec is None and not self._recodes
 
     @contextmanager
-    def open(self, start: int = 0, stop: int | None = None) -> Iterator[Stream]:
-        """The stream from byte `start`, in UTF-8 if it is text. Only a plain file can be given a `stop`."""
+    def open(self, start: int = 0, stop: int | None = None, glance: bool = False) -> Iterator[Stream]:
+        """The stream from byte `start`, in UTF-8 if it is text. Only a plain file can be given a `stop`.
+
+        A `glance` is no pass, so it may see the top of an object as it was fetched before.
+        """
         with failing_as(f"cannot read {self.name}"):
             if self.copy is not None:
                 yield FileStream(self.copy, start, sys.maxsize)
@@ -74,9 +74,13 @@ class Source:
                 self.pipe.skip(len(self.pipe.peek(start)))
                 yield self.pipe
                 return
-            with open(self.location, "rb") as file:
-                if self.is_plain_file:
-                    yield FileStream(file, start, sys.maxsize if stop is None else stop)
+            end = sys.maxsize if stop is None else stop
+            with self._file(end, glance) as file:
+                if self.is_plain_file and self.remote is None:
+                    yield FileStream(file, start, end)
+                elif self.is_plain_file:  # a FileStream goes back and forth, and each turn would be a request
+                    file.seek(start)
+                    yield Stream(lambda size: file.read(min(size, end - file.tell())))
                 else:
                     stream = self._decoded(self._decompressed(Stream(file.read)))
                     stream.skip(len(stream.peek(start)))
@@ -98,22 +102,42 @@ class Source:
         with failing_as(f"cannot write a temporary file in {tempfile.gettempdir()}"):
             copy = tempfile.TemporaryFile()  # noqa: SIM115
             copy.writelines(pieces)
-        return replace(self, reading=replace(reading, encoding="utf-8"), pipe=None, copy=copy, size=copy.tell())
+        return replace(
+            self, reading=replace(reading, encoding="utf-8"), pipe=None, remote=None, copy=copy, size=copy.tell()
+        )
 
     def binary(self) -> IO[bytes]:
         file = self.seekable()
         return open(file, "rb") if isinstance(file, str) else file
 
     def seekable(self) -> str | IO[bytes]:
-        """For a format that is not read from the top down: the file's path, or a copy in an unlinked file."""
-        if self.is_plain_file:
-            return self.location
+        """For a format that is not read from the top down: a local file's path, an open object, or else `copied`."""
+        if not self.is_plain_file:
+            return self.copied()
+        return self.location if self.remote is None else self._file(self.size)
+
+    def copied(self) -> IO[bytes]:
+        """All of it, in an unlinked file."""
         with self.open() as stream:
             copy = tempfile.TemporaryFile()  # noqa: SIM115
             while (piece := stream.read(1 << 20)) != b"":
                 copy.write(piece or b"")
             copy.seek(0)
         return copy
+
+    def _file(self, horizon: int, glance: bool = False) -> IO[bytes]:
+        if self.remote is None:
+            return open(self.location, "rb")
+        return cast(IO[bytes], RemoteFile(self.remote, horizon, top_of(self.remote) if glance else b""))
+
+    def _recognised(self, pull: Callable[[int], bytes | None], repeatable: bool) -> Self:
+        """With the compression and the format that its first bytes show."""
+        source = replace(self, codec=compression.recognised((raw := Stream(pull)).peek(10)))
+        stream = source._decompressed(raw)
+        while b"\n" not in (head := stream.peek(1 << 16, not repeatable)) and len(head) < 512 and not stream.ended:
+            pass
+        source = replace(source, format=formats.recognised(head, self.name, self.reading.is_utf8))
+        return source if repeatable else replace(source, pipe=source._decoded(stream))
 
     @property
     def _recodes(self) -> bool:
@@ -140,21 +164,40 @@ class Source:
         return Stream(pull) if self._recodes else stream
 
 
+def absolute(path: str) -> str:
+    """As another process would need it."""
+    return path if is_address(path) else os.path.abspath(path)
+
+
+def size_of(location: str) -> int | None:
+    """In bytes, or None if it cannot be read. A folder has none, so 0."""
+    if not is_address(location):
+        return os.path.isfile(location) * os.path.getsize(location) if os.access(location, os.R_OK) else None
+    with suppress(PcaError):
+        return Remote.of(location).size
+    return None
+
+
 def is_pipe(path: str) -> bool:
     return path == "-" or (os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path))
 
 
 def listing(path: str) -> tuple[list[str], list[str]]:
     """The tables that a path stands for, and for a folder the other files below it. Hidden files are neither."""
-    if not os.path.isdir(path):
+    if is_address(path) and (names := names_below(path)) is not None:
+        visible = (name for name in names if not re.search(r"(^|/)([._]|$)", name))  # "a/" only marks a folder
+        files: Iterable[str] = [joined(path, name) for name in sorted(visible, key=lambda name: name.split("/"))]
+    elif os.path.isdir(path):
+        files = _below(path, {os.path.realpath(path)})
+    else:
         return [path], []
     tables: list[str] = []
     others: list[str] = []
-    for file in _below(path, {os.path.realpath(path)}):
+    for file in files:
         known = named_format(file) or suffixes(file)[0] in (".txt", ".dat", ".data", ".raw", ".counts", "")
-        (tables if known and not os.path.basename(file).lower().startswith("readme") else others).append(file)
+        (tables if known and not os.path.basename(shown(file)).lower().startswith("readme") else others).append(file)
     if not tables:
-        raise PcaError(f"the folder {path} holds no tables.")
+        raise PcaError(f"the folder {shown(path)} holds no tables.")
     return tables, others
 
 
@@ -174,11 +217,11 @@ def _below(folder: str, seen: set[str]) -> Iterator[str]:
 
 def partitions(folder: str) -> list[str]:
     """The parts of a path that are Hive's, such as dt=2027-01-02."""
-    return [part for part in PurePath(folder).parts if re.match(r"[^=]+=", part)]
+    return [part for part in PurePath(shown(folder)).parts if re.match(r"[^=]+=", part)]
 
 
 def folder_keys(path: str) -> dict[str, str | None]:
-    pairs = (map(unquote, part.split("=", 1)) for part in partitions(os.path.dirname(path)))
+    pairs = (map(unquote, part.split("=", 1)) for part in partitions(os.path.dirname(shown(path))))
     return {key: None if value == "__HIVE_DEFAULT_PARTITION__" else value for key, value in pairs}
 
 

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from pca_cli.core.errors import PcaError, listed
 from pca_cli.pipeline.run.runtime import Runtime
+from pca_cli.tables.formats import is_address, shown
+from pca_cli.tables.remote import located
 from pca_cli.tables.source import listing
 
 
@@ -15,13 +17,16 @@ def expand(inputs: Sequence[object], runtime: Runtime) -> Iterator[object]:
         if isinstance(data, str):
             tables, others = listing(data)
             if others:
-                runtime.note(f"passed over in {data}: {listed([os.path.relpath(path, data) for path in others])}")
+                names = [os.path.relpath(shown(path), shown(data)) for path in others]
+                runtime.note(f"passed over in {shown(data)}: {listed(names)}")
             yield from tables
         else:
             yield data
 
 
 def refuse_repeats(tables: Sequence[object]) -> None:
-    paths = [os.path.realpath(data) for data in tables if isinstance(data, str) and os.path.isfile(data)]
-    if repeats := [path for path, count in Counter(paths).items() if count > 1]:
+    paths = [data for data in tables if isinstance(data, str) and (is_address(data) or os.path.isfile(data))]
+    keys = [located(path) if is_address(path) else os.path.realpath(path) for path in paths]
+    counts = Counter(keys)
+    if repeats := [shown(path) for path, key in zip(paths, keys, strict=True) if counts[key] > 1]:
         raise PcaError(f"a table would be counted twice: {os.path.basename(repeats[0])} is given more than once.")

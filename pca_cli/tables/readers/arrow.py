@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
+from copy import copy
 
 import pyarrow as pa
 from pyarrow import feather
@@ -16,7 +17,7 @@ from pca_cli.tables.typed.table import TypedTable
 class ArrowTable(TypedTable):
     def __init__(self, source: Source, context: Context) -> None:
         self.name, self.size, self.file = source.name, source.size, source.seekable()
-        self.location = self.file if isinstance(self.file, str) else None
+        self.location = source.location if source.is_plain_file else None
         with self._failing():
             pandas_metadata.register_types(self._open()[0])
             schema, batches = self._open()
@@ -35,7 +36,8 @@ class ArrowTable(TypedTable):
                 yield from (batch[first : first + rows] for first in range(0, len(batch), rows))
 
     def _open(self) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
-        file = pa.OSFile(self.file) if isinstance(self.file, str) else pa.PythonFile(self.file, "r")
+        own = copy(self.file) if self.location else self.file  # so that what an object reads ahead goes with the pass
+        file = pa.OSFile(own) if isinstance(own, str) else pa.PythonFile(own, "r")
         magic = file.read_at(4, 0)
         file.seek(0)
         if magic == b"FEA1":

@@ -19,7 +19,7 @@ class NpyTable(TypedTable):
 
     def __init__(self, source: Source, context: Context) -> None:
         self.size, self.file = source.size, source.seekable()
-        self.location = self.file if isinstance(self.file, str) else None
+        self.location, self.remote = source.location if source.is_plain_file else None, source.remote
         with failing_as(f"cannot read {source.name} as NumPy", Exception):  # its header parser can raise anything
             file = open(self.file, "rb") if isinstance(self.file, str) else self.file  # noqa: SIM115
             major, _ = np.lib.format.read_magic(file)
@@ -33,6 +33,8 @@ class NpyTable(TypedTable):
             raise PcaError(f"{source.name} is not as long as its header says.", "Is it cut short, or several arrays?")
         self.shape, self.kept = (*shape, 1)[:2], np.float32 if self.dtype.str[1:] in ("f2", "f4") else np.float64
         check_width(source.name, self.shape[1])
+        if self.by_column and self.remote and self.location:  # each block would take a request for each column
+            self.file, self.location = source.copied(), None
         schema = pa.schema((f"V{j + 1}", pa.from_numpy_dtype(self.kept)) for j in range(self.shape[1]))
         super().__init__(source.name, schema, self.shape[0], source.reading, context)
 
@@ -54,6 +56,10 @@ class NpyTable(TypedTable):
         """The file is mapped anew each time, so that its pages do not stay resident."""
         if not math.prod(self.shape):
             return np.empty((0, self.shape[1]))
+        if self.remote and self.location:
+            row, stop = self.shape[1] * self.dtype.itemsize, min(start + count, self.at_least)
+            data = self.remote.read(self.start + start * row, self.start + stop * row)
+            return np.frombuffer(data, self.dtype).reshape(-1, self.shape[1]).astype(self.kept)
         whole = np.memmap(self.file, self.dtype, "r", self.start, self.shape, "F" if self.by_column else "C")
         return np.array(whole[start : min(start + count, self.at_least)], self.kept)
 

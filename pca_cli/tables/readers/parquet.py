@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from pca_cli.core.errors import failing_as
 from pca_cli.tables import arrays
 from pca_cli.tables.readers import stripes
+from pca_cli.tables.remote import LONGEST, RemoteFile
 from pca_cli.tables.source import Source
 from pca_cli.tables.table import Context, Mapper
 from pca_cli.tables.typed import columns, pandas_metadata
@@ -21,12 +22,15 @@ from pca_cli.tables.typed.table import TypedTable
 
 class ParquetTable(TypedTable):
     whole = True
+    buffer = 1 << 13  # bytes for each column
+    fetched = 0  # so many row groups of an object are fetched at a time; with 0, a buffer of each column
 
     def __init__(self, source: Source, context: Context) -> None:
         self.name, self.size, self.file = source.name, source.size, source.seekable()
-        self.location = self.file if isinstance(self.file, str) else None
+        self.location = source.location if source.is_plain_file else None
+        self.remote = source.remote if source.is_plain_file else None
         with self._failing():
-            reader = pq.ParquetFile(self.file)
+            reader = pq.ParquetFile(self._file())
             self.metadata, self.groups, self.int96_unit = reader.metadata, range(reader.num_row_groups), "ns"
             schema = reader.schema_arrow
             self.stored, extended = schema.names, pandas_metadata.register_types(schema)
@@ -41,6 +45,8 @@ class ParquetTable(TypedTable):
         pages = stripes.page_memory(self.metadata)
         self.in_stripes = pages > context.memory
         self.footprint, self.batching = (stripes.FOOTPRINT, 3) if self.in_stripes else (pages, self.batching)
+        if self.remote:
+            self.footprint += self._plan_requests(context.memory // 4)
         self.strands = len(self.groups) if self.location and source.reading.rows is None and not self.in_stripes else 1
 
     def declared(self) -> dict[int, str]:
@@ -81,13 +87,26 @@ class ParquetTable(TypedTable):
                 start, held, first = number + 1, 0, rows
         return parts
 
+    def _plan_requests(self, memory: int) -> int:
+        """Few and large ones, since each costs a round trip. Gives the memory that they take."""
+        largest = max(stripes.largest_group(self.metadata), 1)
+        if largest <= memory:
+            self.fetched = max(1, min(LONGEST, memory) // largest)
+            return self.fetched * largest
+        self.buffer = min(max(self.buffer, memory // self.metadata.num_columns), LONGEST)
+        return self.buffer * self.metadata.num_columns
+
+    def _file(self) -> object:
+        """Each reader of an object has its own position, and reads no further than it asks."""
+        return self.file if self.remote is None else RemoteFile(self.remote, horizon=0)
+
     def _reader(self) -> pq.ParquetFile:
-        """Unbuffered, Arrow holds a whole row group of each column; pre-buffered, the whole file."""
+        """Unbuffered, Arrow holds a whole row group of each column; pre-buffered, all the groups asked for."""
         return pq.ParquetFile(
-            self.file,
+            self._file(),
             metadata=self.metadata,
-            pre_buffer=False,
-            buffer_size=1 << 13,
+            pre_buffer=bool(self.fetched),
+            buffer_size=self.buffer,
             page_checksum_verification=True,
             coerce_int96_timestamp_unit=self.int96_unit,
         )
@@ -96,8 +115,10 @@ class ParquetTable(TypedTable):
         def read(groups: Sequence[int], chosen: Sequence[int]) -> Iterator[pa.RecordBatch]:
             by_name = len(chosen) < len(self.stored) == len(set(self.stored))
             names = [self.stored[j] for j in chosen] if by_name else None
-            for batch in reader.iter_batches(rows, groups, names, use_threads=self.whole):
-                yield batch if batch.num_columns == len(chosen) else batch.select(chosen)
+            step = self.fetched or len(groups) or 1
+            for first in range(0, len(groups), step):
+                for batch in reader.iter_batches(rows, groups[first : first + step], names, use_threads=self.whole):
+                    yield batch if batch.num_columns == len(chosen) else batch.select(chosen)
 
         with self._failing():
             reader = self._reader()
@@ -114,7 +135,7 @@ class ParquetTable(TypedTable):
         """Whether an INT96 time, such as the end of 9999, lies beyond what nanoseconds can count."""
         leaves = map(self.metadata.schema.column, range(self.metadata.num_columns))
         paths = [leaf.path for leaf in leaves if leaf.physical_type == "INT96" and leaf.path in self.stored]
-        reader = pq.ParquetFile(self.file, metadata=self.metadata, coerce_int96_timestamp_unit="ms")
+        reader = pq.ParquetFile(self._file(), metadata=self.metadata, coerce_int96_timestamp_unit="ms")
         times = (
             column.drop_null() for batch in (reader.iter_batches(columns=paths) if paths else ()) for column in batch
         )

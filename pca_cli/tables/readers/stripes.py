@@ -17,10 +17,13 @@ STRIPE_BYTES = 25_000_000
 FOOTPRINT = 5 * STRIPE_BYTES
 
 
+def largest_group(metadata: pq.FileMetaData) -> int:
+    return max((metadata.row_group(i).total_byte_size for i in range(metadata.num_row_groups)), default=0)
+
+
 def page_memory(metadata: pq.FileMetaData) -> int:
     """About what it takes to read all the columns at once: raw, unpacked and dictionary pages, and buffers."""
-    largest = max((metadata.row_group(i).total_byte_size for i in range(metadata.num_row_groups)), default=0)
-    return 3 * min(largest, metadata.num_columns * PAGE_BYTES) + 10_000 * metadata.num_columns
+    return 3 * min(largest_group(metadata), metadata.num_columns * PAGE_BYTES) + 10_000 * metadata.num_columns
 
 
 def striped(

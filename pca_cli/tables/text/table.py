@@ -41,9 +41,10 @@ class TextTable(Table):
     stated: Mapping[int, str] = {}  # kinds that a format has declared
 
     def __init__(self, source: Source, context: Context) -> None:
+        context = replace(context, live=context.live and source.pipe is not None)  # a slow store is waited for
         self.source, self.context, self.reading = source, context, source.reading
         self.name, self.size, self.repeatable = source.name, source.size, source.pipe is None
-        with source.open() as stream:
+        with source.open(glance=True) as stream:
             self.layout = layout = find_layout(stream, source.name, self.reading, context)
         self.columns, self.headerless, self._first_line = layout.columns, layout.headerless, layout.line
         self._first_byte = layout.start
@@ -125,7 +126,7 @@ class TextTable(Table):
     def _head(self) -> Iterator[Chunk]:
         """The rows that fix the roles, in pieces that do not depend on the block size. A pipe is left as it was."""
         rows = size = 0
-        with self.source.open() as stream:
+        with self.source.open(glance=True) as stream:
             ahead = self._chunks(stream.preview(self.layout.start, self.context.live), HEAD_PIECE)
             for chunk in iter(partial(next, ahead, None), None):
                 if rows + chunk.lines > HEAD_ROWS:

@@ -5,16 +5,18 @@ import re
 import stat
 import sys
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO
 
-from pca_cli.core.errors import PcaError, UsageError, failing_as
-from pca_cli.tables.formats import is_model
+from pca_cli.core.errors import UsageError, failing_as
+from pca_cli.tables.formats import is_address, is_model, shown
+from pca_cli.tables.remote import Remote, located
+from pca_cli.tables.write.upload import overtaken, whole_object
 
-Version = tuple[int, int, int]
+Version = tuple[int, int, int] | Remote
 
 
 def protect(inputs: Iterable[str], outputs: Iterable[str]) -> None:
@@ -23,11 +25,18 @@ def protect(inputs: Iterable[str], outputs: Iterable[str]) -> None:
     known.pop(None, None)
     for output in outputs:
         if (name := known.get(_identity(output, 1))) is not None and not os.path.isdir(name):
-            shown = "standard output" if output == "-" else output
-            raise UsageError(f"{shown} is also an input, and would be overwritten.", "Write to another file.")
-        for folder in Path(os.path.realpath(output)).parents if output != "-" else ():
-            if (name := known.get(_identity(str(folder), 1))) is not None:
-                raise UsageError(f"{output} lies in the input folder {name}.", "Write to another folder.")
+            what = "standard output" if output == "-" else shown(output)
+            raise UsageError(f"{what} is also an input, and would be overwritten.", "Write to another file.")
+        for folder in _folders(output) if output != "-" else ():
+            if (name := known.get(folder)) is not None:
+                raise UsageError(f"{shown(output)} lies in the input folder {shown(name)}.", "Write to another folder.")
+
+
+def make_folder(path: str) -> None:
+    """An object store has no folders, and s3fs would make a bucket of a misspelt name."""
+    if not is_address(path := _local(path)):
+        with failing_as(f"cannot create {path}"):
+            os.makedirs(path, exist_ok=True)
 
 
 @contextmanager
@@ -36,7 +45,12 @@ def whole_file(path: str, staging: str | None = None, was: Version | None = None
 
     Standard output ("-"), devices and FIFOs are written directly.
     """
-    with failing_as(f"cannot write {'standard output' if path == '-' else path}"):
+    path = _local(path)
+    with failing_as(f"cannot write {'standard output' if path == '-' else shown(path)}"):
+        if is_address(path):
+            with whole_object(path, was if isinstance(was, Remote) else None) as file:
+                yield file
+            return
         if path == "-":
             if sys.stdout is None:
                 raise OSError("it is closed")
@@ -62,9 +76,7 @@ def whole_file(path: str, staging: str | None = None, was: Version | None = None
                     yield file
             with _held(target.parent) if durable else nullcontext():
                 if was is not None and _version(path) != was:
-                    raise PcaError(
-                        f"{path} was changed by another run meanwhile, so this update was not saved.", "Run it again."
-                    )
+                    raise overtaken(path)
                 os.replace(temporary, target)
         finally:
             with suppress(OSError):
@@ -73,7 +85,9 @@ def whole_file(path: str, staging: str | None = None, was: Version | None = None
 
 def version_if_among(output: str, inputs: Iterable[str]) -> Version | None:
     """How `output` stands now, if it is one of the `inputs`."""
-    same = os.path.exists(output) and os.path.realpath(output) in map(os.path.realpath, inputs)
+    if is_address(output := _local(output)):
+        return Remote.of(output) if _identity(output) in map(_identity, inputs) else None
+    same = os.path.exists(output) and os.path.realpath(output) in map(os.path.realpath, map(_local, inputs))
     return _version(output) if same else None
 
 
@@ -139,8 +153,23 @@ def _check_kind(path: str, target: Path) -> None:
         raise UsageError(f"{path} is a link to {target.name}, another kind of file.", "Write to another file.")
 
 
-def _identity(path: str, stream: int) -> tuple[int, int] | None:
-    """Device and inode of a file or folder."""
+def _local(path: str) -> str:
+    """A file:// address gets the care that any other local file does."""
+    return located(path)[1] if path.startswith(("file://", "local://")) else path
+
+
+def _folders(path: str) -> Iterator[Hashable]:
+    """The identities of those that it lies in."""
+    if is_address(path := _local(path)):
+        store, key = located(path)
+        return ((store, key[: slash.start()]) for slash in re.finditer("/", key))
+    return (_identity(str(folder)) for folder in Path(os.path.realpath(path)).parents)
+
+
+def _identity(path: str, stream: int = 0) -> Hashable:
+    """Device and inode of a file or folder, or the store and key of an address. None for anything else."""
+    if is_address(path := _local(path)):
+        return located(path)
     with suppress(OSError):
         status = os.stat(stream if path == "-" else path)
         if stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode):
