@@ -134,10 +134,9 @@ def names_below(address: str) -> list[str] | None:
 
 
 def joined(address: str, name: str) -> str:
-    """Before any query, and in the first link of a chain such as zip://folder::s3://bucket/all.zip."""
-    scheme, _, rest = address.partition("://")
-    folder, tail = re.split(r"(?=\?[\w-]+=|::\w+://|$)", rest, maxsplit=1)
-    return f"{scheme}://{folder.rstrip('/')}/{name}{tail}"
+    """The name goes before any query."""
+    folder, query = re.split(r"(?=\?[\w-]+=|$)", address, maxsplit=1)
+    return f"{folder.removesuffix('/')}/{name}{query}"
 
 
 def located(address: str) -> tuple[Any, str]:

@@ -224,16 +224,23 @@ def test_parquet_fetches_the_columns_needed_in_few_requests(pca, store):
     values = np.random.default_rng(0).normal(size=(20_000, 40))
     data = encoded(values, ".parquet", row_group_size=5000)
     address = store.put("a.parquet", data)
-    assert_fits(pca.json(f"explain {address} -c 3,4"), values[:, 2:4])
+    assert_fits(pca.json(f"fit {address} -c 3,4 -o m.npz"), values[:, 2:4])
     assert store.sent < len(data) / 5
     store.requests.clear()
     assert_fits(pca.json(f"explain {address} -k all"), values)
     assert len(store.requests) < 30
-    assert_fits(pca.json(f"explain {address} -c 3,4 --memory 1MB"), values[:, 2:4])
+
+
+def test_a_wide_row_group_beyond_the_budget_takes_few_requests(pca, web):
+    values = np.random.default_rng(0).normal(size=(3500, 1000))
+    address = web.put("a.parquet", encoded(values, ".parquet", compression=None, use_dictionary=False))
+    report = pca.json(f"fit {address} --rows 20 -k 2 --memory 1MB -o m.npz")
+    assert_allclose(ratios(report)[:2], svd(values[:20]).ratios[:2], atol=1e-9)
+    assert len(web.requests) < 100
 
 
 def test_text_is_streamed(pca, store, long):
-    data = encoded(np.tile(long, (4, 1)))
+    data = encoded(long) + b"1.0,2.0,3.0,4.0\n" * 500_000
     assert_fits(pca.json(f"explain {store.put('a.csv', data)} --rows 100 --memory 1MB"), long[:100])
     assert store.sent < len(data) / 3
 
@@ -350,6 +357,7 @@ def test_a_failed_run_leaves_the_old_object(pca, s3, long):
     pca.fails("transform m.npz bad.csv -o s3://lake/out.csv", "oops")
     s3.meddle = lambda request: "partNumber" in request.args and Response(status=403)
     pca.fails(f"transform {WINE} -k 2 -o s3://lake/out.csv", "cannot write")
+    pca.fails(f"transform {WINE} -k 2 -o s3://lake/out.csv/", "it is a folder")
     assert (s3.get("out.csv"), s3.uploads()) == (b"old", [])
 
 

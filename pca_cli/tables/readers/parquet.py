@@ -22,8 +22,6 @@ from pca_cli.tables.typed.table import TypedTable
 
 class ParquetTable(TypedTable):
     whole = True
-    buffer = 1 << 13  # bytes for each column
-    fetched = 0  # so many row groups of an object are fetched at a time; with 0, a buffer of each column
 
     def __init__(self, source: Source, context: Context) -> None:
         self.name, self.size, self.file = source.name, source.size, source.seekable()
@@ -46,7 +44,8 @@ class ParquetTable(TypedTable):
         self.in_stripes = pages > context.memory
         self.footprint, self.batching = (stripes.FOOTPRINT, 3) if self.in_stripes else (pages, self.batching)
         if self.remote:
-            self.footprint += self._plan_requests(context.memory // 4)
+            self.largest = stripes.largest_group(self.metadata)
+            self.footprint += min(max(self.largest, LONGEST), context.memory // 2)
         self.strands = len(self.groups) if self.location and source.reading.rows is None and not self.in_stripes else 1
 
     def declared(self) -> dict[int, str]:
@@ -87,26 +86,24 @@ class ParquetTable(TypedTable):
                 start, held, first = number + 1, 0, rows
         return parts
 
-    def _plan_requests(self, memory: int) -> int:
-        """Few and large ones, since each costs a round trip. Gives the memory that they take."""
-        largest = max(stripes.largest_group(self.metadata), 1)
-        if largest <= memory:
-            self.fetched = max(1, min(LONGEST, memory) // largest)
-            return self.fetched * largest
-        self.buffer = min(max(self.buffer, memory // self.metadata.num_columns), LONGEST)
-        return self.buffer * self.metadata.num_columns
+    def _requests(self, width: int) -> tuple[int, pq.ParquetFile]:
+        """How many row groups of an object to ask for at once, and a reader that fetches them in few requests."""
+        size, room = max(self.largest * width // self.metadata.num_columns, 1), self.context.memory // 2
+        if size <= room:
+            return max(1, min(LONGEST, room) // size), self._reader(pre_buffer=True)
+        return 1, self._reader(buffer_size=min(room // width, LONGEST))
 
     def _file(self) -> object:
         """Each reader of an object has its own position, and reads no further than it asks."""
         return self.file if self.remote is None else RemoteFile(self.remote, horizon=0)
 
-    def _reader(self) -> pq.ParquetFile:
+    def _reader(self, pre_buffer: bool = False, buffer_size: int = 1 << 13) -> pq.ParquetFile:
         """Unbuffered, Arrow holds a whole row group of each column; pre-buffered, all the groups asked for."""
         return pq.ParquetFile(
             self._file(),
             metadata=self.metadata,
-            pre_buffer=bool(self.fetched),
-            buffer_size=self.buffer,
+            pre_buffer=pre_buffer,
+            buffer_size=buffer_size,
             page_checksum_verification=True,
             coerce_int96_timestamp_unit=self.int96_unit,
         )
@@ -115,13 +112,13 @@ class ParquetTable(TypedTable):
         def read(groups: Sequence[int], chosen: Sequence[int]) -> Iterator[pa.RecordBatch]:
             by_name = len(chosen) < len(self.stored) == len(set(self.stored))
             names = [self.stored[j] for j in chosen] if by_name else None
-            step = self.fetched or len(groups) or 1
+            step, reader = self._requests(len(chosen)) if local is None else (len(groups) or 1, local)
             for first in range(0, len(groups), step):
                 for batch in reader.iter_batches(rows, groups[first : first + step], names, use_threads=self.whole):
                     yield batch if batch.num_columns == len(chosen) else batch.select(chosen)
 
         with self._failing():
-            reader = self._reader()
+            local = None if self.remote else self._reader()
             if not self.in_stripes or len(chosen) < 100:
                 yield from read(self.groups, chosen)
                 return

@@ -16,6 +16,8 @@ PART_BYTES = 32 << 20  # S3 takes 10,000 parts
 @contextmanager
 def whole_object(address: str, was: Remote | None) -> Iterator[IO[bytes]]:
     """Write to an unlinked file, then send that. If the object `was` read first, it must still be so."""
+    if shown(address).endswith("/"):
+        raise OSError("it is a folder")
     store, path = located(address)
     with tempfile.TemporaryFile() as file:
         yield file
