@@ -23,7 +23,7 @@ from pca_cli.pipeline.run.rows import Rows, Work
 from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.pipeline.scoring import Scorer
 from pca_cli.pipeline.settings import Writing
-from pca_cli.tables.formats import TEXT, WRITTEN, Format, is_model, named_format, suffixes
+from pca_cli.tables.formats import TEXT, WRITTEN, Format, is_model, named_format, shown, suffixes
 from pca_cli.tables.table import Block
 from pca_cli.tables.write.encoder import Result
 from pca_cli.tables.write.files import whole_file
@@ -121,7 +121,7 @@ def output_format(output: str, writing: Writing) -> Format:
     (suffix, compression), asked = suffixes(output), WRITTEN.get(writing.format or "")
     format = named_format(output) or asked or TEXT
     if asked not in (None, format):
-        raise UsageError(f"--format {writing.format} contradicts the name {output}.")
+        raise UsageError(f"--format {writing.format} contradicts the name {shown(output)}.")
     if format.writer is None or (suffix in (".json", ".zip", ".h5", ".h5ad", ".pkl", ".rds") and asked is None):
         raise UsageError(f"transform cannot write {suffix} files.", f"It writes {', '.join(WRITTEN)}.")
     if (writing.outliers or writing.keep) and format.load(format.writer).Encoder.matrix_only:

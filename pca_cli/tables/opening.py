@@ -5,6 +5,7 @@ import tempfile
 from dataclasses import replace
 from typing import IO, Any, cast
 
+from pca_cli.tables.formats import shown
 from pca_cli.tables.reading import Reading
 from pca_cli.tables.source import Source
 from pca_cli.tables.stream import Stream
@@ -22,7 +23,7 @@ def open_table(data: Any, reading: Reading, context: Context) -> Table:
         copy = cast(IO[bytes], _Replay(source.pipe))
         source = replace(source, reading=replace(reading, encoding="utf-8"), pipe=None, copy=copy)
     table: Table = source.format.load(source.format.reader).open_table(source, context)
-    table.path = data
+    table.path = shown(data)
     return table
 
 

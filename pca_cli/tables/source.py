@@ -194,7 +194,16 @@ def listing(path: str) -> tuple[list[str], list[str]]:
     tables: list[str] = []
     others: list[str] = []
     for file in files:
-        known = named_format(file) or suffixes(file)[0] in (".txt", ".dat", ".data", ".raw", ".counts", "")
+        known = named_format(file) or suffixes(file)[0] in (
+            ".txt",
+            ".dat",
+            ".data",
+            ".raw",
+            ".counts",
+            ".sf",
+            ".traw",
+            "",
+        )
         (tables if known and not os.path.basename(shown(file)).lower().startswith("readme") else others).append(file)
     if not tables:
         raise PcaError(f"the folder {shown(path)} holds no tables.")

@@ -104,7 +104,7 @@ def test_iteration_with_scaling_and_a_constant_column(shape):
     assert_allclose(np.delete(model.components, 3, axis=1), expected.axes[:3], atol=1e-6)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", [name for name in METHODS if name != "select"])  # whose scores are raw columns
 def test_a_model_scores_raw_rows_by_itself(method):
     raw = np.random.default_rng(0).gamma(1, size=(300, 5))
     rows = stepped(raw, Recipe(log=True))

@@ -388,6 +388,7 @@ def test_a_signed_address_works_and_stays_secret(pca, web):
     def signed(key, data):
         return web.put(key, data).replace("://", "://me:hush@") + SIGNED
 
+    counts = b"g1\t5\ng2\t%d\ng3\t7\n"
     table = signed("dt=1/a.csv.gz", gzip.compress(encoded(VALUES)))
     outcomes = [pca(f"fit {table} -k 2 -o m.npz")]
     model = signed("m.npz", Path("m.npz").read_bytes())
@@ -403,6 +404,10 @@ def test_a_signed_address_works_and_stays_secret(pca, web):
         pca.fails(f"fit {WINE} -o {table}", ".npz", status=2),
         pca.fails(f"explain {WINE} --plot {table}", ".png", status=2),
         pca.fails(f"transform {model} {table} -o {table}", "also an input", status=2),
+        pca.fails(f"transform {model} {table} --annotate {table}", "no row"),
+        pca.fails(f"transform {model} scratch.csv --annotate {table}", "no carried column"),
+        pca.fails(f"transform {model} scratch.csv -o {table} --format parquet", "contradicts", status=2),
+        pca(f"transform {signed('s1.txt', counts % 1)} {signed('s2.txt', counts % 9)} --transpose -k 1"),
         pca.fails("explain s3://me:hush/hush@lake/a.csv", "s3://lake/a.csv"),
     ]
     assert [outcome for outcome in outcomes if "hush" in outcome.out + outcome.err] == []

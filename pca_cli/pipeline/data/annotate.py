@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from pca_cli.core.errors import PcaError, listed, quoted
 from pca_cli.tables import arrays
+from pca_cli.tables.formats import shown
 from pca_cli.tables.opening import open_table
 from pca_cli.tables.reading import Reading
 from pca_cli.tables.table import Context, Roles, distinct
@@ -38,8 +39,8 @@ class Sheet:
         blocks = [task.read().carried for task in table.tasks(Roles(np.empty(0, int), everything)) if task]
         columns = [pa.concat_arrays(pieces) for pieces in zip(*blocks, strict=True)]
         if not columns or not len(columns[0]):
-            raise PcaError(f"{path} has no rows.")
-        self._path, self.key = path, labels[0]
+            raise PcaError(f"{shown(path)} has no rows.")
+        self._path, self.key = shown(path), labels[0]
         indexes = [_indexes(arrays.as_text(column).to_pylist()) for column in columns]
         found = [[_rows(each, label) for label in labels[1]] for each in indexes]
         best = max(everything, key=lambda j: (sum(len(rows) == 1 for rows in found[j]), sum(map(bool, found[j]))))

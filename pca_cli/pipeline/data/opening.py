@@ -19,6 +19,7 @@ from pca_cli.pipeline.job import Job
 from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.tables import roles
 from pca_cli.tables.arrays import as_text
+from pca_cli.tables.formats import shown
 from pca_cli.tables.names import locate, select
 from pca_cli.tables.opening import open_table
 from pca_cli.tables.roles import Selection
@@ -135,7 +136,7 @@ def _labels(part: Part, sheet: str) -> tuple[int, list[str]]:
     for key, slot in enumerate(part.slots):
         if slot is not None and slot not in measured:
             return key, [slot] if isinstance(slot, str) else as_text(part.table.head([slot])[0]).to_pylist()
-    raise PcaError(f"--annotate has no carried column to match {sheet} to.", "Carry the key with -x.")
+    raise PcaError(f"--annotate has no carried column to match {shown(sheet)} to.", "Carry the key with -x.")
 
 
 def _measurements(table: Table, names: Sequence[str], width: int, picks: Sequence[str]) -> Sequence[str]:

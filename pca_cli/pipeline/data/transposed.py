@@ -60,7 +60,7 @@ class TransposedTable(Table):
         self.remarks = [*table.remarks, *remarks, *notes]
         self.remarks += [f"left out the counters {listed([names[i] for i in sorted(counters)])}"] * bool(counters)
         self.remarks += [f"samples: {listed(self.samples, 12)}"] * (len(self.samples) > 1)
-        self.doubts = [*selection.cautions, *cautions]
+        self.doubts = [*table.doubts, *selection.cautions, *cautions]
         if not label:
             self.remarks.append("no column names the measurements: if the first should, use -x 1")
         if not recipe.columns and is_axis(slab(self._kept, slice(1))[:, 0]):

@@ -53,6 +53,7 @@ class TextTable(Table):
         self.notation = Notation(
             self.reading.decimal or self._decimal_mark(), self.reading.na, self.reading.parse_numbers
         )
+        self.doubts = layout.doubts
         self.remarks = layout.remarks + ["decimal comma"] * (self.notation.decimal == ",")
 
     def profile(self) -> Profile:

@@ -13,7 +13,7 @@ from pca_cli.tables import arrays
 
 @dataclass(frozen=True)
 class Result:
-    """Rows to write: columns `before`, a matrix that is null in the rows not `valid`, and columns `after`."""
+    """Rows to write: columns `before`, a matrix that is null where NaN or not `valid`, and columns `after`."""
 
     before: Sequence[pa.Array]
     matrix: np.ndarray
@@ -30,7 +30,9 @@ class Result:
                 pa.ListArray.from_arrays(offsets, items, mask=None if valid is None else arrays.from_numpy(~valid))
             ]
         else:
-            middle = [arrays.from_numpy(column, valid) for column in np.ascontiguousarray(matrix.T)]
+            columns = np.ascontiguousarray(matrix.T)
+            holed = valid is None and np.isnan(columns).any()
+            middle = [arrays.from_numpy(column, ~np.isnan(column) if holed else valid) for column in columns]
         return pa.RecordBatch.from_arrays([*self.before, *middle, *self.after], schema=schema)
 
 
