@@ -1,19 +1,21 @@
-"""The Python interface: the command's own pipeline, on DataFrames."""
+"""The Python interface: the command's own pipeline, on tables in memory."""
 
+import json
 import logging
 import os
+import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
+from numpy.typing import ArrayLike
 
 from pca_cli.core import model as core
-from pca_cli.core.errors import PcaError, PcaWarning, UsageError, listed
+from pca_cli.core.errors import CellError, PcaError, PcaWarning, UsageError, listed, quoted
 from pca_cli.core.recipe import Recipe
 from pca_cli.core.verdicts.explanation import Explanation
 from pca_cli.pipeline.fit import fit_tables
@@ -24,8 +26,18 @@ from pca_cli.pipeline.settings import Judging, Resources, Writing
 from pca_cli.pipeline.transform import score
 from pca_cli.tables.models import load_model, save_model
 from pca_cli.tables.reading import Reading
+from pca_cli.tables.table import Matrix
 
-Data = pd.DataFrame | np.ndarray | str | os.PathLike[str]
+if TYPE_CHECKING:
+    import pandas as pd
+
+Data = Any  # a pandas, polars or Arrow table, a NumPy or SciPy matrix, or a path
+Path = str | os.PathLike[str]
+Columns = str | Sequence[str | int] | None
+Missing = str | float | Sequence[str | float]
+Policy = Literal["drop", "mean", "estimate", "error"] | None
+
+PIECE_CELLS = 1 << 18
 
 _log = logging.getLogger("pca_cli")
 _log.addHandler(logging.NullHandler())  # or a caution would be printed twice
@@ -34,52 +46,142 @@ _log.addHandler(logging.NullHandler())  # or a caution would be printed twice
 class Model:
     """A fitted reduction, as `fit` and `load` return it."""
 
-    def __init__(self, model: core.Model) -> None:
-        self._model = model
+    def __init__(self, model: core.Model, cautions: Sequence[str] = ()) -> None:
+        self._model, self._cautions = model, cautions
 
     def __repr__(self) -> str:
         model, retained = self._model, Explanation(self._model).retained
         shape = f"{len(model.columns)} columns to {len(model.components)}"
         return f"<{model.recipe.method} model: {shape}, {retained:.1%} retained>"
 
+    def _repr_html_(self) -> str:
+        from pca_cli import notebook
+        from pca_cli.report import explanation
+
+        explained = Explanation(self._model)
+        return notebook.html(explanation.overview(explained), self._all_cautions(explained))
+
     @property
-    def variance(self) -> pd.DataFrame:
+    def variance(self) -> "pd.DataFrame":
         """The variance table, with a row for each component, kept or not."""
+        import pandas as pd
+
         return pd.DataFrame(Explanation(self._model).spectrum).set_index("component")
 
     @property
-    def loadings(self) -> pd.DataFrame:
+    def loadings(self) -> "pd.DataFrame":
         """A row for each measurement and a column for each score."""
+        import pandas as pd
+
         explanation = Explanation(self._model)
         if explanation.loadings is None:
             raise UsageError("kernel components have no loadings on the columns.")
         return pd.DataFrame(explanation.loadings.T, index=self._model.columns, columns=explanation.names)
 
+    def explain(self, alpha: float = 0.01) -> dict[str, Any]:
+        """The figures of the JSON report."""
+        from pca_cli.report.data import explanation_json
+
+        explained = Explanation(self._model, Judging(alpha).alpha or alpha)
+        return json.loads("".join(explanation_json(explained, self._all_cautions(explained))))
+
+    def project(self, array: ArrayLike) -> np.ndarray:
+        """The scores (k,) of one row, or (n, k) of many, with the columns in the order of the fit.
+
+        A row with gaps gets NaN, unless the model fills them.
+        """
+        model = self._model
+        rows: Any = array if hasattr(array, "tocsr") else np.asarray(array)
+        width = len(model.coding.numbers)
+        if model.coding.categories:
+            raise UsageError("this model measures categories, which an array cannot hold.", "Use transform.")
+        if rows.ndim not in (1, 2) or rows.shape[-1] != width or rows.dtype.kind not in "biuf":
+            raise PcaError(f"the array holds {rows.dtype} in the shape {rows.shape}, not numbers in (rows, {width}).")
+        if not isinstance(rows, np.ndarray):
+            return np.asarray(self.transform(rows)[model.score_names()])
+        if rows.ndim == 1:
+            return self._projected(rows[None])[0]
+        step = max(len(rows), 1) if model.is_affine and rows.dtype == np.float64 else PIECE_CELLS // width + 1
+        parts = [self._projected(rows[at : at + step], at) for at in range(0, max(len(rows), 1), step)]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
     def transform(
-        self, data: Data, *, outliers: bool = False, alpha: float | None = None, **options: Any
-    ) -> pd.DataFrame:
-        """The carried columns, then the scores. `options` are the reading flags, as keywords."""
-        return self._apply(data, Writing(outliers=outliers, judging=Judging(alpha)), options)
+        self,
+        data: Data,
+        *,
+        outliers: bool = False,
+        alpha: float | None = None,
+        missing: Policy = None,
+        columns: Columns = None,
+        exclude: Columns = None,
+        include: Columns = None,
+        delimiter: str | None = None,
+        decimal: str | None = None,
+        header: bool | None = None,
+        header_rows: int | None = None,
+        skip: int = 0,
+        rows: int | None = None,
+        na: Missing = (),
+        encoding: str = "utf-8",
+        quote: str | None = None,
+        parse_numbers: bool = False,
+        totals: Literal["drop", "keep"] | None = None,
+        sheet: str | int | None = None,
+        layer: str | None = None,
+        transpose: bool = False,
+        annotate: Path | None = None,
+    ) -> Any:
+        """The carried columns, then the scores: a polars or Arrow table for one of those, else a pandas one."""
+        options = _keywords(locals(), "outliers", "alpha")
+        return self._apply(
+            data, self._model.coding.numbers, Writing(outliers=outliers, judging=Judging(alpha)), options
+        )
 
-    def inverse_transform(self, scores: Data, **options: Any) -> pd.DataFrame:
+    def inverse_transform(
+        self,
+        scores: Data,
+        *,
+        delimiter: str | None = None,
+        decimal: str | None = None,
+        header: bool | None = None,
+        header_rows: int | None = None,
+        skip: int = 0,
+        rows: int | None = None,
+        na: Missing = (),
+        encoding: str = "utf-8",
+        quote: str | None = None,
+        parse_numbers: bool = False,
+        totals: Literal["drop", "keep"] | None = None,
+        sheet: str | int | None = None,
+        layer: str | None = None,
+        transpose: bool = False,
+        annotate: Path | None = None,
+    ) -> Any:
         """The carried columns, then the measurements rebuilt from the scores."""
-        if isinstance(scores, np.ndarray):
-            scores = _framed(scores, self._model.score_names())
-        return self._apply(scores, Writing(inverse=True), options)
+        return self._apply(scores, self._model.score_names(), Writing(inverse=True), _keywords(locals(), "scores"))
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: Path) -> None:
         save_model(self._model, os.fspath(path))
 
-    def _apply(self, data: Data, writing: Writing, options: dict[str, Any]) -> pd.DataFrame:
+    def _all_cautions(self, explained: Explanation) -> list[str]:
+        return list(dict.fromkeys([*self._cautions, *explained.cautions()]))
+
+    def _projected(self, rows: np.ndarray, first: int = 0) -> np.ndarray:
+        try:
+            return self._model.transform(rows)
+        except CellError as error:
+            place = f"the array, row {first + error.row + 1}, column {quoted(self._model.coding.numbers[error.column])}"
+            raise PcaError(f"{place}: {error.message}", error.hint) from None
+
+    def _apply(self, data: Data, names: Sequence[str], writing: Writing, options: dict[str, Any]) -> Any:
+        """A matrix has the columns of these `names`."""
         writing.check_recipe(self._model.recipe)
-        if isinstance(data, np.ndarray) and not options.get("transpose"):
-            data = _framed(data, self._model.coding.numbers)
-        table, reading, recipe = _arguments(data, options)
+        table, reading, recipe = _arguments(data, options, names)
         if unknown := recipe.given - picking(self._model, reading) - {"missing"}:
-            raise TypeError(f"not a reading option: {', '.join(sorted(unknown))}")
+            raise TypeError(f"not an option for this model and table: {', '.join(sorted(unknown))}")
         job = Job.of([table], reading, recipe, self._model)
         # A frame's own columns are carried as they are, and never pass through Arrow.
-        own = isinstance(table, pd.DataFrame) and not reading.transpose and reading.annotate is None
+        own = _is_from("pandas", table) and not reading.transpose and reading.annotate is None
         scorer, batches = Scorer.of(job.model or self._model, replace(writing, scores_only=own)), list[Any]()
         with _runtime() as runtime:
             dataset = scorer.open(job, runtime)
@@ -87,51 +189,114 @@ class Model:
             schema = scorer.schema(dataset)
             audit, _ = score(scorer, dataset, lambda result: result.batch(schema), batches.append, runtime)
             runtime.heed(audit.description(dataset), audit.review(dataset))
-        made = pa.Table.from_batches(batches, schema).to_pandas()
+        made = pa.Table.from_batches(batches, schema)
+        if isinstance(table, pa.Table):
+            return sys.modules["polars"].from_arrow(made) if _is_from("polars", data) else made
         if not own:
-            return made
-        return pd.concat([table.iloc[:, list(dataset.parts[0].roles.carried)], made.set_axis(table.index)], axis=1)
+            return made.to_pandas()
+        carried = table.iloc[:, list(dataset.parts[0].roles.carried)]
+        return sys.modules["pandas"].concat([carried, made.to_pandas().set_axis(table.index)], axis=1)
 
 
-def fit(data: Data, **options: Any) -> Model:
-    """Fit on a DataFrame, an array, or the path of a table or folder.
+def fit(
+    data: Data,
+    *,
+    components: int | Literal["auto", "all"] | None = None,
+    variance: float | None = None,
+    scale: bool = False,
+    columns: Columns = None,
+    exclude: Columns = None,
+    include: Columns = None,
+    categories: Columns = None,
+    weights: str | None = None,
+    missing: Policy = None,
+    max_missing: float | None = None,
+    normalize: Literal["total", "l2", "hellinger", "snv", "clr"] | None = None,
+    total: float | None = None,
+    log: bool = False,
+    pseudocount: float | None = None,
+    top: int | None = None,
+    pareto: bool = False,
+    whiten: bool = False,
+    unit: bool = False,
+    method: Literal["pca", "varimax", "ica", "cca", "kernel", "select"] | None = None,
+    against: Columns = None,
+    gamma: float | None = None,
+    landmarks: int | None = None,
+    bins: int | None = None,
+    sample: int | None = None,
+    stratify: str | None = None,
+    seed: int | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    header: bool | None = None,
+    header_rows: int | None = None,
+    skip: int = 0,
+    rows: int | None = None,
+    na: Missing = (),
+    encoding: str = "utf-8",
+    quote: str | None = None,
+    parse_numbers: bool = False,
+    totals: Literal["drop", "keep"] | None = None,
+    sheet: str | int | None = None,
+    layer: str | None = None,
+    transpose: bool = False,
+    annotate: Path | None = None,
+) -> Model:
+    """Fit on a pandas, polars or Arrow table, a NumPy or SciPy matrix, or the path of a table or folder.
 
-    `options` are the fit and reading flags as keywords: `components=2, scale=True, exclude=["year"]`.
+    The keywords are the long flags of `pca fit`.
     """
-    table, reading, recipe = _arguments(data, options)
+    table, reading, recipe = _arguments(data, _keywords(locals()))
     with _runtime() as runtime:
         model, dataset = fit_tables(Job.of([table], reading, recipe), runtime)
+        runtime.caution(*Explanation(model).cautions())
+        runtime.note(*Explanation(model).notes())
+        fitted = Model(model, list(runtime.cautions))
         if flags := [name for name, reason in dataset.selection.reasons if reason == "booleans"]:
             runtime.caution(
                 f"booleans are carried, not measured: {listed(flags)}; to measure them, use include={flags!r}"
             )
-        runtime.caution(*Explanation(model).cautions())
-        runtime.note(*Explanation(model).notes())
-    return Model(model)
+    return fitted
 
 
-def load(path: str | os.PathLike[str]) -> Model:
+def load(path: Path) -> Model:
     return Model(load_model(os.fspath(path)))
 
 
-def _arguments(data: Any, options: dict[str, Any]) -> tuple[Any, Reading, Recipe]:
-    reading = {field.name: options.pop(field.name) for field in fields(Reading) if field.name in options}
-    na = reading.pop("na", ())
-    reading["na"] = tuple(map(str, [na] if np.isscalar(na) else na))
-    if unknown := options.keys() - ({field.name for field in fields(Recipe)} - {"given"}):
-        raise TypeError(f"unknown option {', '.join(sorted(unknown))}; the options are the long flags of pca fit")
-    if isinstance(data, np.ndarray):
-        data = _framed(data, [f"V{j + 1}" for j in range(data.shape[-1])])
-    if isinstance(data, pd.DataFrame) and reading.get("transpose") and not isinstance(data.index, pd.RangeIndex):
-        data = data.set_axis(data.index.to_flat_index().map(str)).reset_index(names="")  # it names the measurements
-    table = data.iloc[: reading.get("rows")] if isinstance(data, pd.DataFrame) else os.fspath(data)
-    return table, Reading(**reading), Recipe.of(**options)
+def _keywords(arguments: dict[str, Any], *others: str) -> dict[str, Any]:
+    return {name: value for name, value in arguments.items() if name not in ("self", "data", *others)}
 
 
-def _framed(array: np.ndarray, columns: Sequence[str]) -> pd.DataFrame:
-    if array.shape[1:] != (len(columns),):
-        raise PcaError(f"the array has the shape {array.shape}, not (rows, {len(columns)}).")
-    return pd.DataFrame(array, columns=list(columns), copy=False)
+def _arguments(data: Any, options: dict[str, Any], names: Sequence[str] | None = None) -> tuple[Any, Reading, Recipe]:
+    given = {field.name: options.pop(field.name) for field in fields(Reading)}
+    given["na"] = tuple(map(str, [given["na"]] if np.isscalar(given["na"]) else given["na"]))
+    reading = Reading(**given | {"annotate": given["annotate"] and os.fspath(given["annotate"])})
+    return _table(data, reading, None if reading.transpose else names), reading, Recipe.of(**options)
+
+
+def _table(data: Any, reading: Reading, names: Sequence[str] | None) -> Any:
+    if isinstance(data, str | os.PathLike):
+        return os.fspath(data)
+    if _is_from("pandas", data) and data.ndim == 2:
+        if reading.transpose and not isinstance(data.index, sys.modules["pandas"].RangeIndex):
+            data = data.set_axis(data.index.to_flat_index().map(str)).reset_index(names="")  # it names the measurements
+        return data.iloc[: reading.rows]
+    if hasattr(data, "__arrow_c_stream__") and not hasattr(data, "dtype"):
+        return pa.RecordBatchReader.from_stream(data).read_all()  # pa.table would load pandas
+    if not (isinstance(data, np.ndarray) or hasattr(data, "tocsr")):
+        raise TypeError(f"a {type(data).__name__} is no table, matrix or path")
+    if data.ndim != 2 or (names is not None and data.shape[1] != len(names)):
+        raise PcaError(f"the array has the shape {data.shape}, not (rows, {len(names) if names else 'columns'}).")
+    if (data.dtype.kind not in "iuf" and isinstance(data, np.ndarray)) or np.ma.isMaskedArray(data):
+        import pandas as pd
+
+        return pd.DataFrame(data, columns=list(names or (f"V{j + 1}" for j in range(data.shape[1]))))
+    return Matrix(data, names)
+
+
+def _is_from(library: str, data: Any) -> bool:
+    return library in sys.modules and isinstance(data, sys.modules[library].DataFrame)
 
 
 @contextmanager

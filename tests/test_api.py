@@ -1,3 +1,7 @@
+import dataclasses
+import inspect
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -8,6 +12,8 @@ from oracle import EMBEDDINGS, PENGUINS, WINE, correlated, frame, svd
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import pca_cli
+from pca_cli.core.recipe import Recipe
+from pca_cli.tables.reading import Reading
 
 
 def test_frames_give_what_the_command_gives(pca):
@@ -74,3 +80,59 @@ def test_concurrent_calls_leave_the_blas_threads_as_they_were():
     with threadpool_limits(2), ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda rows: pca_cli.fit(correlated(rows, 20), scale=True), range(2000, 50_000, 2000)))
         assert {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"} == {2}
+
+
+def test_polars_and_arrow_tables_never_touch_pandas():
+    program = f"""
+import sys, polars, pca_cli, pyarrow.csv
+for table in (polars.read_csv({PENGUINS!r}, null_values="NA"), pyarrow.csv.read_csv({PENGUINS!r})):
+    model = pca_cli.fit(table, components=2, categories="species,sex")
+    scores = model.transform(table)
+    print(type(scores) is type(table), len(scores), round(model.explain()["retained"], 12))
+print("pandas" in sys.modules)
+"""
+    retained = round(pca_cli.fit(PENGUINS, components=2, categories="species,sex").explain()["retained"], 12)
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
+    assert done.stdout.splitlines() == [f"True 344 {retained}", f"True 344 {retained}", "False"]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"scale": True, "whiten": True, "unit": True},
+        {"log": True, "top": 3},
+        {"missing": "estimate"},
+        {"bins": 4},
+        {"method": "kernel"},
+        {"method": "select"},
+    ],
+)
+@pytest.mark.parametrize("offset", [10, 1e9])
+def test_project_gives_the_scores_of_transform(options, offset):
+    values = correlated(60, 5) + offset
+    values[3, 1] = np.nan if "bins" not in options else offset
+    model = pca_cli.fit(values, components=2, **options)
+    scores = model.transform(values).to_numpy()
+    rows = np.arange(60) != 3 if "top" in options else slice(None)  # a gap in a column that is not kept does no harm
+    np.testing.assert_allclose(model.project(values)[rows], scores[rows], atol=1e-9)
+    np.testing.assert_allclose(model.project(list(values[7])), scores[7], atol=1e-9)
+    with pytest.raises(pca_cli.PcaError, match="shape"):
+        model.project(values[:, :4])
+
+
+def test_explain_gives_the_json_report_and_a_notebook_the_summary(pca):
+    model = pca_cli.fit(WINE, components=3)
+    model.save("m.npz")
+    found, right = model.explain(), pca.json("explain m.npz")
+    assert found.pop("column_retained") == pytest.approx(right.pop("column_retained"))
+    assert found == right
+    shown = pca_cli.fit(pd.DataFrame(correlated(30, 2), columns=["<script>", "b"]))._repr_html_()
+    assert "Kept" in shown and "&lt;script&gt;" in shown and "<script>" not in shown
+
+
+def test_the_keywords_are_the_flags():
+    flags = {field.name for kind in (Recipe, Reading) for field in dataclasses.fields(kind)} - {"given"}
+    assert set(inspect.signature(pca_cli.fit).parameters) == {"data", *flags}
+    for method in (pca_cli.Model.transform, pca_cli.Model.inverse_transform):
+        assert set(inspect.signature(method).parameters) > {field.name for field in dataclasses.fields(Reading)}

@@ -1,6 +1,5 @@
 """The `pca` command, and the one place where errors become exit codes."""
 
-import ctypes
 import gc
 import os
 import signal
@@ -17,6 +16,7 @@ from pca_cli.cli.commands import Command, Group
 from pca_cli.cli.messages import show_error
 from pca_cli.cli.options import option, with_groups
 from pca_cli.core.errors import PcaError, UsageError
+from pca_cli.pipeline.run.allocator import keep_freed_memory
 
 app = typer.Typer(cls=Group, context_settings={"help_option_names": ["-h", "--help"]}, pretty_exceptions_enable=False)
 for command in (fit.fit, transform.transform, explain.explain, curse.curse):
@@ -85,8 +85,4 @@ def tune_process() -> None:
     while (spare := os.open(os.devnull, os.O_RDONLY)) < 3:  # or a file would take the number of a closed stream
         pass
     os.close(spare)
-    with suppress(OSError, AttributeError, TypeError):
-        # glibc would hand each block's buffers back to the kernel and fault them in again.
-        libc, mmap_threshold, trim_threshold = ctypes.CDLL(None), -3, -1
-        libc.mallopt(mmap_threshold, 32 << 20)
-        libc.mallopt(trim_threshold, 64 << 20)
+    keep_freed_memory()

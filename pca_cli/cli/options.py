@@ -130,6 +130,7 @@ def _reading_options(
         int | None, _reading(metavar="N", parser=partial(whole_number, 1), help="How many rows the header has.")
     ] = None,
     sheet: Annotated[str | None, _reading(metavar="NAME", help="A workbook's sheet, by name or number.")] = None,
+    layer: Annotated[str | None, _reading(metavar="NAME", help="An AnnData layer, in place of X.")] = None,
     quote: Annotated[str | None, _reading(metavar="C", help="The quote character, or none.")] = None,
     parse_numbers: Annotated[
         bool, _reading("--parse-numbers", help="Read 125 b, <0.01, 185 cm and 68.18K as numbers.")

@@ -21,6 +21,10 @@ class UsageError(PcaError):
     """Options that make no sense, whatever the data."""
 
 
+class RankError(PcaError):
+    """More components are wanted than the data has, or than can be resolved."""
+
+
 class PcaWarning(UserWarning):
     """A caution: something that can change a conclusion."""
 

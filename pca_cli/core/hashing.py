@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pca_cli.core.sparse import Sparse
+
 PIECE_CELLS = 1 << 16  # so many stay in the cache through the steps of a hash
 
 
@@ -27,24 +29,34 @@ def name_keys(names: Sequence[str]) -> np.ndarray:
     return np.frombuffer(digests, "<u8") | np.uint64(1)
 
 
-def digest(rows: np.ndarray, keys: np.ndarray, gaps: bool, zero: float = 0.0) -> int:
+def digest(rows: np.ndarray | Sparse, keys: np.ndarray, gaps: bool, zero: float = 0.0) -> int:
     """The sum of the rows' hashes. Modulo 2⁶⁴, the digests of blocks add up to that of their table.
 
     Every NaN counts alike, and so do the two zeros unless `zero` is -0.0.
     """
     hashes, (count, width) = np.zeros(len(rows), np.uint64), rows.shape
+    if isinstance(rows, Sparse):  # zeros add nothing
+        starts, filled = rows.matrix.indptr[:-1], np.diff(rows.matrix.indptr) > 0
+        terms = _bits(rows.data, gaps, zero)
+        terms *= keys.take(rows.matrix.indices)
+        hashes[filled] = np.add.reduceat(terms, starts[filled])
+        return int(_mixed(hashes).sum())
     by_column = rows.strides[0] < rows.strides[1]
     step = max(1, PIECE_CELLS // max(count if by_column else width, 1))
     for start in range(0, width if by_column else count, step):
         some, every = slice(start, start + step), slice(None)
         i, j = (every, some) if by_column else (some, every)
-        values = np.add(rows[i, j], zero, dtype=np.float64)
-        if gaps:
-            values[np.isnan(values)] = np.nan
-        bits = values.view(np.uint64)
-        bits ^= bits >> np.uint64(32)  # small integers differ only in their high bits
-        hashes[i] += np.einsum("ij,j->i", bits, keys[j])
+        hashes[i] += np.einsum("ij,j->i", _bits(rows[i, j], gaps, zero), keys[j])
     return int(_mixed(hashes).sum())
+
+
+def _bits(values: np.ndarray, gaps: bool, zero: float) -> np.ndarray:
+    values = np.add(values, zero, dtype=np.float64)
+    if gaps:
+        values[np.isnan(values)] = np.nan
+    bits = values.view(np.uint64)
+    bits ^= bits >> np.uint64(32)  # small integers differ only in their high bits
+    return bits
 
 
 def _mixed(hashes: np.ndarray) -> np.ndarray:

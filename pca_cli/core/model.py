@@ -12,6 +12,8 @@ from pca_cli.core.methods import Method, method_of
 from pca_cli.core.moments import Moments
 from pca_cli.core.preparation import Preparation, stepped
 from pca_cli.core.recipe import Recipe
+from pca_cli.core.sparse import Sparse
+from pca_cli.core.steps import steps_of
 from pca_cli.core.steps.l2 import unit_rows
 
 if TYPE_CHECKING:
@@ -149,7 +151,33 @@ class Model:
         """Raw rows of the coding's numbers to (n, k) scores."""
         if self.selected is not None:
             return self.coding.apply(rows)[:, self.selected]
-        return self.scores(self.project(self.preparation.apply(rows)))
+        return self.scores(self.projections(self.coding.apply(stepped(rows, self.recipe))))
+
+    def projections(self, rows: np.ndarray) -> np.ndarray:
+        """Of coded rows. Sparse ones, which no kernel takes, are never centred themselves."""
+        if not (isinstance(rows, Sparse) or (self._near_zero and rows.dtype == np.float64)):
+            return self.project(self.preparation.standardise(rows))
+        weights, offset = self._affine
+        projections = rows @ weights
+        projections -= offset
+        return projections
+
+    @cached_property
+    def is_affine(self) -> bool:
+        """Whether `transform` makes nothing as large as its float64 input."""
+        return self._near_zero and self.coding.top is None and not steps_of(self.recipe)
+
+    @cached_property
+    def _affine(self) -> tuple[np.ndarray, np.ndarray]:
+        weights = np.ascontiguousarray((self.components / self.preparation.scale).T)
+        return weights, self.preparation.mean @ weights
+
+    @cached_property
+    def _near_zero(self) -> bool:
+        """Whether centring after the product costs no more than a digit or two."""
+        if self.kernel is not None or self.recipe.fills:
+            return False
+        return bool((np.square(self.preparation.mean) @ np.square(self._affine[0]) < 100 * self.score_variance).all())
 
     def project(self, standardised: np.ndarray) -> np.ndarray:
         """(n, m) to (n, k), before whitening and binning."""
@@ -165,8 +193,8 @@ class Model:
         scores = unit_rows(scores) if self.recipe.unit else scores
         return scores if self.bins is None else self.bins.encode(scores)
 
-    def reconstruct(self, scores: np.ndarray) -> np.ndarray:
-        """(n, k) scores to (n, m) measurements."""
+    def reconstruct(self, scores: np.ndarray, residuals: np.ndarray | None = None) -> np.ndarray:
+        """(n, k) scores, and any standardised `residuals`, to (n, m) measurements."""
         if self.selected is not None:
             known = self.preparation.standardise(stepped(scores, self.recipe), self.selected)
             rows = self.preparation.invert(known @ self.patterns)
@@ -176,4 +204,5 @@ class Model:
             scores = self.bins.decode(scores)
         if self.recipe.whiten:
             scores = scores * np.sqrt(self.score_variance)
-        return self.preparation.invert(scores @ self.patterns)
+        rows = scores @ self.patterns
+        return self.preparation.invert(rows if residuals is None else rows + residuals)

@@ -6,11 +6,12 @@ multiplied, so a large common offset costs no digits.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from pca_cli.core.merging import merged
+from pca_cli.core.sparse import Sparse
 
 SINGLE_ROWS = 4096  # float32 products are summed over so many rows at most
 
@@ -153,11 +154,24 @@ class Margins:
     squares: np.ndarray
 
     @classmethod
-    def of(cls, rows: np.ndarray, weights: Weights = None) -> Self:
+    def of(cls, rows: np.ndarray | Sparse, weights: Weights = None) -> Self:
+        if isinstance(rows, Sparse):
+            return cls._of_sparse(rows.astype(np.float64), weights)
         centred, _, origin, seen = _centre_present(rows, weights)
         offset, centred = _over(column_sums(centred, weights), seen), rooted(centred, weights)
         squares = np.einsum("ij,ij->j", centred, centred) - seen * np.square(offset)
         return cls(Mass.of(len(rows), weights), seen, origin, offset, squares)
+
+    @classmethod
+    def _of_sparse(cls, rows: Any, weights: Weights) -> Self:
+        """Plain sums of squares lose nothing where most cells are zero. The other columns are centred first."""
+        mass = Mass.of(len(rows), weights)
+        mean, raw = column_sums(rows, weights) / mass.total, column_sums(np.square(rows), weights)
+        offset, squares = np.zeros(len(mean)), raw - mass.total * np.square(mean)
+        if len(full := np.flatnonzero(squares < 1e-3 * raw)):
+            exact = cls.of(np.asarray(rows[:, full]), weights)
+            mean[full], offset[full], squares[full] = exact.origin, exact.offset, exact.squares
+        return cls(mass, np.full(len(mean), mass.total), mean, offset, squares)
 
     def merge(self, other: Self) -> Self:
         seen = self.seen + other.seen

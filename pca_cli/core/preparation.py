@@ -28,9 +28,6 @@ class Preparation:
     scale: np.ndarray  # (m,)
     factors: np.ndarray | None = None  # (r, m) loadings in units of the noise, which estimate the gaps
 
-    def apply(self, rows: np.ndarray) -> np.ndarray:
-        return self.standardise(self.coding.apply(stepped(rows, self.recipe)))
-
     def standardise(self, rows: np.ndarray, columns: slice | np.ndarray = slice(None)) -> np.ndarray:
         """A new array, for these `columns` of rows that have been coded. Gaps are filled if the recipe says so."""
         centred = rows - self.mean[columns]

@@ -23,8 +23,20 @@ DIRECT_LIMIT = 2000  # up to this many rows or columns the whole spectrum is fou
 class Matrix(Protocol):
     """The usable rows after their row steps, wherever they lie. `size` is the bytes that a call of `function` adds."""
 
-    def total(self, function: Callable[[np.ndarray, Weights], T], cells: int = 0, size: int = 0) -> T:
-        """The merged results on runs of rows of at least about so many cells, with their weights."""
+    def total(
+        self, function: Callable[[np.ndarray, Weights], T], cells: int = 0, size: int = 0, sparse: bool = False
+    ) -> T:
+        """The merged results on runs of rows of at least about so many cells, with their weights.
+
+        Only a `function` that takes `sparse` rows is given them as they are.
+        """
+
+    @property
+    def sparse(self) -> bool: ...
+
+    @property
+    def by_rows(self) -> bool:
+        """Whether slabs cost far more than runs of rows do."""
 
     def slabs(self, function: Callable[[np.ndarray, slice], T], step: int, size: int = 0) -> Iterator[T]:
         """The results on all the rows of `step` columns at a time."""

@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import call
@@ -49,8 +49,10 @@ def targets(job: Job, writing: Writing, runtime: Runtime) -> dict[str, str]:
         if is_pipe(table):
             raise UsageError("--output-dir needs files to name its outputs after, not pipes.", "Use -o.")
         for path in map(str, expand([table], runtime)):
-            top = os.path.dirname(shown(path)) if path == table else shown(table)
-            name = os.path.basename(shown(path)) if path == table else os.path.relpath(shown(path), top)
+            top, name = os.path.split(whole := os.path.normpath(shown(path)))
+            if whole != os.path.normpath(shown(table)):
+                top, name = shown(table), os.path.relpath(whole, shown(table))
+            name += ".mtx" * shown(path).endswith("/")
             name = os.path.join(*partitions(top), name)
             named = named_format(name)
             format = WRITTEN[writing.format] if writing.format else named if named and named.writer else TEXT
@@ -94,7 +96,7 @@ def to_folder(
 def _outcomes(job: Job, scorer: Scorer, files: Sequence[_File], runtime: Runtime) -> Iterator[_Outcome]:
     alone = replace(runtime.resources, jobs=1, cluster=None)
     if runtime.resources.cluster is not None:
-        from pca_cli.pipeline.run import cluster
+        from pca_cli.pipeline.run.cluster import session_of
 
         sheet, folder = job.reading.annotate, absolute(str(scorer.writing.output_dir))
         job = replace(job, reading=replace(job.reading, annotate=sheet and absolute(sheet)))
@@ -103,8 +105,9 @@ def _outcomes(job: Job, scorer: Scorer, files: Sequence[_File], runtime: Runtime
             nullcontext()
             if is_address(folder)
             else tempfile.TemporaryDirectory(".tmp", ".", folder, ignore_cleanup_errors=True) as staging,
-            cluster.connect(runtime, [folder, *(file.path for file in files)]) as session,
+            closing(session_of(runtime)) as session,  # first, so that no worker writes any more
         ):
+            session.check_workers([*[folder] * (not is_address(folder)), *(file.path for file in files)])
             files = [replace(file, output=absolute(file.output), path=absolute(file.path)) for file in files]
             yield from session.map([partial(_one_file, job, scorer, alone, staging, file) for file in files])
         return

@@ -18,8 +18,8 @@ from pca_cli.pipeline.fit import fit
 from pca_cli.pipeline.job import Job
 from pca_cli.pipeline.plan import Plan, keeping
 from pca_cli.pipeline.run.passes import first_pass, look_ahead
-from pca_cli.pipeline.run.rows import Work
 from pca_cli.pipeline.run.runtime import Runtime
+from pca_cli.pipeline.run.work import Work
 from pca_cli.tables.table import Block
 
 SAMPLE, QUERIES = 2000, 200  # a small table's rows are all queries
@@ -58,7 +58,7 @@ def survival(job: Job, probe: Probe, runtime: Runtime) -> Survival:
         model, audit, rows, drawn = fitted.model, fitted.audit, fitted.rows, fitted.extra
     else:
         work = Work(partial(_drawn, draw, data.shape.rows))
-        done = first_pass(start, work, Plan(False, keeping(data.shape)), runtime)
+        done = first_pass(start, work, Plan(False, keeping(data.shape), runtime.clusters(data.shape)), runtime)
         audit, rows, drawn = done.audit, done.rows, done.result
     assert rows is not None
     count = audit.usable
@@ -75,7 +75,9 @@ def survival(job: Job, probe: Probe, runtime: Runtime) -> Survival:
     whole = count == len(sample.values)
     queries = sample.places if whole else sample.places[: int(np.clip(4e9 / count / width, QUERIES, 500))]
     search = Search(model, dimensions, sample.values.astype(float) if whole else sample.values, queries, neighbours)
-    rows.each(Work(lambda block: search.candidates((usable := block.only_usable()).values, usable.ids)), search.absorb)
+    rows.each_merged(
+        Work(lambda block: search.candidates((usable := block.only_usable()).values, usable.ids)), search.absorb
+    )
     metric, intrinsic = (
         "cosine" if recipe.unit else "Euclidean",
         intrinsic_dimension(search.sample[0] - search.middles[0]),

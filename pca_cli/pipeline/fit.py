@@ -9,13 +9,14 @@ import numpy as np
 
 from pca_cli.core.bins import Bins
 from pca_cli.core.errors import PcaError
-from pca_cli.core.merging import merged
+from pca_cli.core.merging import merged, total
 from pca_cli.core.methods import method_of
 from pca_cli.core.model import Model
 from pca_cli.core.moments import GappedMoments, Margins, Moments
 from pca_cli.core.problem import DIRECT_LIMIT, Problem, matrix_bytes, too_few_rows
 from pca_cli.core.solvers.gaps import Estimate, estimated
 from pca_cli.core.solvers.principal import UnresolvedError, principal_components
+from pca_cli.core.sparse import Sparse
 from pca_cli.core.steps import steps_of
 from pca_cli.core.verdicts import drift, suspects
 from pca_cli.pipeline.data.audit import Audit
@@ -26,9 +27,9 @@ from pca_cli.pipeline.data.sampling import Draw
 from pca_cli.pipeline.job import Job
 from pca_cli.pipeline.plan import Plan, most_to_iterate, plan_fit, rows_to_see
 from pca_cli.pipeline.run.passes import Pass, Start, first_pass
-from pca_cli.pipeline.run.rows import Rows, Work
+from pca_cli.pipeline.run.rows import Rows
 from pca_cli.pipeline.run.runtime import Runtime
-from pca_cli.pipeline.run.store import slab
+from pca_cli.pipeline.run.work import Work
 from pca_cli.tables.table import Block
 
 
@@ -82,9 +83,10 @@ def summarise(start: Start, plan: Plan, runtime: Runtime, also: Callable[[Block]
     size = matrix_bytes(width, gaps) if plan.moments else 0
     runtime.reserve(size, f"the {width:,} × {width:,} matrix of moments")
     if runtime.resources.cluster is not None and not plan.on_cluster:
-        runtime.note("this kind of fit runs locally, not on the cluster")
+        runtime.note("this fit runs locally: workers take no sample, and read no table that is turned or first copied")
     draw = partial(Draw.of, min(drift.SAMPLE_ROWS, drift.SAMPLE_CELLS // width + 1), 0, start.shape.rows)
-    done = first_pass(start, Work(partial(_summary, plan, gaps, draw, also), plan.cells, size // 4), plan, runtime)
+    work = Work(partial(_summary, plan, gaps, draw, also), plan.cells, size // 4, sparse=not also)
+    done = first_pass(start, work, plan, runtime)
     summary, drawn, extra = done.result or (None, None, None)
     sample = drawn and drawn.rows()
     return replace(done, result=(summary.completed() if plan.moments and summary else summary, sample, extra))
@@ -95,10 +97,23 @@ def _summary(
 ) -> tuple[Any, ...] | None:
     if not block.count:
         return None
-    of = Margins.of if not plan.moments else GappedMoments.of if gaps else Moments.of
-    single = plan.single and not gaps and block.values.dtype == np.float32
-    summary = Moments.of_singles(block.fitted) if single else of(block.fitted, block.fitted_weights)
+    if not plan.moments:
+        summary: Any = Margins.of(block.fitted, block.fitted_weights)
+    elif not (plan.single and not gaps and (summary := _in_singles(block, plan.cells))):
+        of, pieces = GappedMoments.of if gaps else Moments.of, block.bare().dense(max(plan.cells // 2, 1 << 18))
+        summary = total(of(piece.fitted, piece.fitted_weights) for piece in pieces if piece.count)
     return summary, draw(block.bare()), also and also(block)
+
+
+def _in_singles(block: Block, cells: int) -> Moments | None:
+    """Sparse values may be rounded to float32 first, unless a column lies far from zero."""
+    rounded = block.values.dtype != np.float32
+    if rounded and not isinstance(block.values, Sparse):
+        return None
+    pieces = replace(block.bare(), values=block.values.astype(np.float32, copy=False)).dense(cells)
+    moments = total(Moments.of_singles(piece.fitted) for piece in pieces)
+    far = rounded and moments and (block.count * np.square(moments.mean) > 400 * moments.scatter.diagonal()).any()
+    return None if far else moments
 
 
 def _cautions(data: Dataset, model: Model, sample: Block) -> Iterator[str]:
@@ -141,9 +156,9 @@ def _in_doubt(start: Start) -> bool:
 def _binned(model: Model, rows: Rows, count: int) -> Model:
     if count > model.n_samples:
         raise PcaError(f"--bins {count} is more than the {model.n_samples:,} rows.", "Use fewer bins.")
-    scores = rows.kept(lambda run: model.whitened(model.project(model.preparation.standardise(run))))
+    scores = rows.kept(lambda run: model.whitened(model.projections(run)))
     rows.reserve(3 * 8 * model.n_samples, "sorting the scores for --bins")
-    columns = (slice(j, j + 1) for j in range(len(model.components)))
-    stored, weights = scores.stored or [], scores.weights
-    cuts = rows.runtime.map(lambda one: Bins.of(slab(stored, one)[:, 0], count, weights), columns, 16 * model.n_samples)
-    return replace(model, bins=Bins.stacked(cuts))
+    weights, width = scores.weights, len(model.components)
+    return replace(
+        model, bins=Bins.stacked(scores.slabs(lambda one, _: Bins.of(one[:, 0], count, weights), 1, width=width))
+    )

@@ -19,6 +19,7 @@ class Shape:
     rows: int  # at least
     again: Literal["never", "slowly", "quickly"]  # how they can be read again: a pipe, text, or typed columns
     portable: bool = False  # other machines can read them
+    sparse: bool = False
     doubtful: bool = False  # the first rows have components that their moments cannot resolve
 
 
@@ -41,18 +42,21 @@ def rows_to_see(shape: Shape) -> int:
 def plan_fit(shape: Shape, recipe: Recipe, revisit: bool, resources: Resources) -> Plan:
     """`revisit` says that the caller will go through the rows after the fit."""
     method, width = method_of(recipe), shape.width
-    on_cluster = bool(resources.cluster) and shape.portable and width <= DIRECT_LIMIT and method.start != "margins"
+    on_cluster = bool(resources.cluster) and shape.portable
     affordable = resources.fits(matrix_bytes(width, recipe.fills))
     if method.start == "margins":
-        return Plan(False, keeping(shape))
-    if not (method.start == "moments" or on_cluster or (affordable and shape.rows > _tall(width))):
-        return Plan(False, "everything")
+        return Plan(False, keeping(shape), on_cluster)
+    tall = shape.rows > _tall(width) and not (shape.sparse and width > 2 * DIRECT_LIMIT)
+    if not (method.start == "moments" or (on_cluster and width <= DIRECT_LIMIT) or (affordable and tall)):
+        return Plan(False, "everything", on_cluster)
     if recipe.missing == "estimate":  # many passes, for which even a temporary file beats parsing again
-        return Plan(True, "nothing" if on_cluster else "everything", on_cluster, cells=run_cells(width))
+        return Plan(True, "everything", on_cluster, cells=run_cells(width))
     short_pipe = shape.again == "never" and shape.rows <= rows_to_see(shape)
     needed = revisit or method.revisits or recipe.bins is not None or shape.doubtful or short_pipe
     single = shape.again == "quickly" and width >= 128 and shape.rows >= 20_000 and recipe.weights is None
-    return Plan(True, keeping(shape) if needed and not on_cluster else "nothing", on_cluster, single, run_cells(width))
+    return Plan(
+        True, keeping(shape) if needed else "nothing", on_cluster, single, run_cells(width) * (1 + shape.sparse)
+    )
 
 
 def keeping(shape: Shape) -> Keep:

@@ -82,6 +82,10 @@ class Scorer:
             )
         return pa.schema([*carried, *fields])
 
+    @property
+    def takes_sparse(self) -> bool:
+        return self.limits is None and self.model.kernel is None and self.model.selected is None
+
     def __call__(self, block: Block, data: Dataset) -> tuple[Result, np.ndarray]:
         """What to write, and how many rows were judged and found outside the limits."""
         model, carried = self.model, [] if self.writing.scores_only else block.carried
@@ -93,11 +97,11 @@ class Scorer:
             result = Result(carried, (raw if data.selection.dropped else raw[:, model.selected]).astype(np.float64))
             if self.limits is None:
                 return result, np.zeros(2, int)
+        elif self.limits is None:
+            return Result(carried, model.scores(model.projections(block.values)), valid), np.zeros(2, int)
         standardised = model.preparation.standardise(block.values)
         projections = model.project(standardised)
         result = Result(carried, model.scores(projections), valid) if model.selected is None else result
-        if self.limits is None:
-            return result, np.zeros(2, int)
         distances = Distances.of(model, standardised, projections, data.rounding)
         culprits = self.limits.culprits(projections, distances)
         judged = (

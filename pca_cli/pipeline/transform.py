@@ -19,8 +19,9 @@ from pca_cli.pipeline.data.opening import open_dataset
 from pca_cli.pipeline.fit import Fitted, fit
 from pca_cli.pipeline.job import Job
 from pca_cli.pipeline.run.passes import look_ahead, stream
-from pca_cli.pipeline.run.rows import Rows, Work
+from pca_cli.pipeline.run.rows import Rows
 from pca_cli.pipeline.run.runtime import Runtime
+from pca_cli.pipeline.run.work import Work
 from pca_cli.pipeline.scoring import Scorer
 from pca_cli.pipeline.settings import Writing
 from pca_cli.tables.formats import TEXT, WRITTEN, Format, is_model, named_format, shown, suffixes
@@ -44,9 +45,9 @@ def to_file(job: Job, writing: Writing, runtime: Runtime) -> list[Share]:
         scorer = Scorer.of(job.model, writing)
         data = scorer.open(job, runtime, live=job.recipe.sample is None)
         audit, shares = write(output, scorer, data, runtime)
+        if runtime.resources.cluster is not None and not data.shape.portable:
+            runtime.note("these rows are scored locally, as workers cannot read them")
         runtime.heed(audit.description(data), audit.review(data))
-    if runtime.resources.cluster is not None:
-        runtime.note("writing scores without --output-dir runs locally, not on the cluster")
     runtime.note(*outlier_note(scorer, shares, new=job.model is not None))
     return shares
 
@@ -93,18 +94,20 @@ def score(
     """Hand on the encoded scores of `rows` that have been audited, or else of `data` as it is read."""
     counts, audit = defaultdict[int, Any](int), Audit()
 
-    def function(block: Block) -> tuple[int, np.ndarray, Any]:
+    def function(block: Block) -> list[tuple[int, np.ndarray, Any]]:
         result, judged = scorer(block, data)
-        return block.source, judged, encode(result)
+        return [(block.source, judged, encode(result))]
 
-    def take(outcome: tuple[int, np.ndarray, Any]) -> None:
-        counts[outcome[0]] += outcome[1]
-        put(outcome[2])
+    def take(outcomes: list[tuple[int, np.ndarray, Any]]) -> None:
+        for source, judged, encoded in outcomes:
+            counts[source] += judged
+            put(encoded)
 
+    work = Work(function, sparse=scorer.takes_sparse)
     if rows is None:
-        audit = stream(look_ahead(data, runtime), Work(function), take, runtime)
+        audit = stream(look_ahead(data, runtime), work, take, runtime, on_cluster=runtime.clusters(data.shape))
     else:
-        rows.each(Work(function), take)
+        rows.each(work, take)
     return audit, [Share(data.parts[i].table.name, *both.tolist()) for i, both in counts.items() if scorer.limits]
 
 

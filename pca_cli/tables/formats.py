@@ -58,6 +58,8 @@ FORMATS = (
     Format("sas", (".sas7bdat", ".xpt"), "readers.statistics", None, rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}LIB"),
     Format("spss", (".sav", ".zsav"), "readers.statistics", None, rb"\$FL[23]"),
     Format("arff", (".arff",), "readers.arff", None, rb"(?i)(\xef\xbb\xbf)?(\s*+%[^\n]*+\n)*+\s*+@relation\s", False),
+    Format("matrix market", (".mtx",), "sparse.market", None, rb"(?i)%%MatrixMarket", False),
+    Format("hdf5", (".h5ad", ".h5"), "sparse.cells", None, rb"\x89HDF"),
     Format("word vectors", (".vec",), "readers.words", None, _WORD_VECTORS, False),
 )
 WRITTEN = {format.name: format for format in FORMATS if format.writer}
@@ -65,7 +67,6 @@ WRITTEN = {format.name: format for format in FORMATS if format.writer}
 _NO_TABLES = {
     "a PDF": rb"%PDF-",
     "a picture": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a",
-    "an HDF5 file": rb"\x89HDF",
     "an SQLite database": rb"SQLite format 3",
     "R's own data format": rb"RD[ABX][23]\n|X\n\0\0\0",
     "a Python pickle": rb"\x80[\x02-\x05][\x95c(}\]]",

@@ -5,26 +5,50 @@ import tempfile
 from dataclasses import replace
 from typing import IO, Any, cast
 
+import pyarrow as pa
+
+from pca_cli.core.errors import UsageError
 from pca_cli.tables.formats import shown
 from pca_cli.tables.reading import Reading
 from pca_cli.tables.source import Source
 from pca_cli.tables.stream import Stream
-from pca_cli.tables.table import Context, Table
+from pca_cli.tables.table import Context, Matrix, Table
 
 
 def open_table(data: Any, reading: Reading, context: Context) -> Table:
-    """`data` is a path or a DataFrame."""
+    """`data` is a path, or a table or matrix in memory."""
     if not isinstance(data, str):
-        from pca_cli.tables.typed.frame import FrameTable
+        return _in_memory(data, reading, context)
+    if shown(data).endswith("/"):
+        from pca_cli.tables.sparse.market import open_folder
 
-        return FrameTable(data, reading, context)
+        return _at(data, open_folder(data, reading, context))
     source = Source.of(data, reading)
+    if reading.layer is not None and source.format.name != "hdf5":
+        raise UsageError(f"--layer is for AnnData files, and {source.name} is none.")
     if context.repeatable and source.pipe is not None and not source.format.binary:
         copy = cast(IO[bytes], _Replay(source.pipe))
         source = replace(source, reading=replace(reading, encoding="utf-8"), pipe=None, copy=copy)
-    table: Table = source.format.load(source.format.reader).open_table(source, context)
-    table.path = shown(data)
+    return _at(data, source.format.load(source.format.reader).open_table(source, context))
+
+
+def _at(path: str, table: Table) -> Table:
+    table.path = shown(path)
     return table
+
+
+def _in_memory(data: Any, reading: Reading, context: Context) -> Table:
+    if isinstance(data, pa.Table):
+        from pca_cli.tables.typed.memory import ArrowFrame
+
+        return ArrowFrame(data, reading, context)
+    if isinstance(data, Matrix):
+        from pca_cli.tables.typed.memory import open_matrix
+
+        return open_matrix(data, reading, context)
+    from pca_cli.tables.typed.frame import FrameTable
+
+    return FrameTable(data, reading, context)
 
 
 class _Replay(io.RawIOBase):

@@ -26,6 +26,7 @@ class Reading:
     parse_numbers: bool = False
     totals: str | None = None
     sheet: str | int | None = None
+    layer: str | None = None
 
     def __post_init__(self) -> None:
         mark = self.delimiter

@@ -22,6 +22,8 @@ from pca_cli.tables.reading import Reading
 from pca_cli.tables.remote import Remote, RemoteFile, joined, names_below, top_of
 from pca_cli.tables.stream import PATIENCE, FileStream, Stream
 
+_TENX = (r"matrix\.mtx(\.gz)?$", r"barcodes\.tsv(\.gz)?$", r"(features|genes)\.tsv(\.gz)?$")
+
 
 @dataclass(frozen=True)
 class Source:
@@ -183,16 +185,16 @@ def is_pipe(path: str) -> bool:
 
 
 def listing(path: str) -> tuple[list[str], list[str]]:
-    """The tables that a path stands for, and for a folder the other files below it. Hidden files are neither."""
-    if is_address(path) and (names := names_below(path)) is not None:
-        visible = (name for name in names if not re.search(r"(^|/)([._]|$)", name))  # "a/" only marks a folder
-        files: Iterable[str] = [joined(path, name) for name in sorted(visible, key=lambda name: name.split("/"))]
-    elif os.path.isdir(path):
-        files = _below(path, {os.path.realpath(path)})
-    else:
+    """The tables that a path stands for, and for a folder the other files below it. Hidden files are neither.
+
+    A 10x folder is one table, whose name ends in a slash.
+    """
+    if (files := _files(path)) is None:
         return [path], []
     tables: list[str] = []
     others: list[str] = []
+    folders = {_folder(file) for file in files if re.search(_TENX[0], shown(file))}
+    folders = {folder for folder in folders if _triplet(file for file in files if _folder(file) == folder)}
     for file in files:
         known = named_format(file) or suffixes(file)[0] in (
             ".txt",
@@ -204,10 +206,39 @@ def listing(path: str) -> tuple[list[str], list[str]]:
             ".traw",
             "",
         )
-        (tables if known and not os.path.basename(shown(file)).lower().startswith("readme") else others).append(file)
+        if (folder := _folder(file)) in folders:
+            tables += [folder] * bool(re.search(_TENX[0], shown(file)))
+        else:
+            (tables if known and not os.path.basename(shown(file)).lower().startswith("readme") else others).append(
+                file
+            )
     if not tables:
         raise PcaError(f"the folder {shown(path)} holds no tables.")
     return tables, others
+
+
+def tenx_files(folder: str) -> list[str]:
+    """The matrix, the barcodes and the features."""
+    return _triplet(file for file in _files(folder) or () if _folder(file) == folder)
+
+
+def _triplet(files: Iterable[str]) -> list[str]:
+    names = list(files)
+    found = [[file for file in names if re.search(pattern, shown(file))] for pattern in _TENX]
+    return [each[0] for each in found] if all(len(each) == 1 for each in found) else []
+
+
+def _folder(file: str) -> str:
+    """With a slash at its end, before any query."""
+    name = os.path.basename(shown(file))
+    return "".join(file.rsplit(name, 1)) or "./"
+
+
+def _files(path: str) -> list[str] | None:
+    if is_address(path) and (names := names_below(path)) is not None:
+        visible = (name for name in names if not re.search(r"(^|/)([._]|$)", name))  # "a/" only marks a folder
+        return [joined(path, name) for name in sorted(visible, key=lambda name: name.split("/"))]
+    return list(_below(path, {os.path.realpath(path)})) if os.path.isdir(path) else None
 
 
 def _below(folder: str, seen: set[str]) -> Iterator[str]:

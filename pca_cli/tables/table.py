@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from pca_cli.core.errors import PcaError, quoted
+from pca_cli.core.sparse import Sparse
 from pca_cli.tables import arrays
 
 HEAD_ROWS, HEAD_BYTES = 10_000, 16 << 20  # so much of the first table fixes the roles
@@ -51,11 +52,15 @@ class Roles:
     measured: np.ndarray
     carried: Sequence[int] = ()
     lengths: dict[int, int] = field(default_factory=dict)
+    sparse: bool = False  # a sparse table may give its measurements as they are
 
 
 @dataclass(frozen=True)
 class Block:
-    """Some rows of one table: measurements (n, m) in float64 or float32 with NaN in the gaps, and carried columns."""
+    """Some rows of one table: measurements (n, m) and carried columns.
+
+    The measurements are float64 or float32 with NaN in the gaps, or `Sparse`.
+    """
 
     values: np.ndarray
     carried: Sequence[pa.Array]
@@ -78,6 +83,8 @@ class Block:
             parts = [getattr(block, name) for block in blocks]
             if (some := next((part for part in parts if part is not None), None)) is None:
                 return None
+            if isinstance(some, Sparse):
+                return Sparse.stacked(parts)
             shapes = ((len(block.values), *some.shape[1:]) for block in blocks)
             pairs = zip(parts, shapes, strict=True)
             return np.concatenate([np.full(shape, absent) if part is None else part for part, shape in pairs])
@@ -114,6 +121,26 @@ class Block:
         carried = [arrays.take(column, rows) for column in self.carried]
         return Block(carried=carried, source=self.source, **{name: each[rows] for name, each in self._by_row.items()})
 
+    def slab(self, columns: slice) -> np.ndarray:
+        """Some columns of the usable rows."""
+        values = np.asarray(self.values[:, columns])
+        return values if self.usable is None else values[self.usable]
+
+    def merge(self, other: "Block") -> "Block":
+        return Block.joined([self, other])
+
+    def dense(self, cells: int) -> Iterator["Block"]:
+        """Itself, or if it is sparse, pieces of up to twice so many cells."""
+        if not isinstance(self.values, Sparse):
+            yield self
+            return
+        count = min(self.values.size // (2 * cells) + 1, len(self.values))
+        for rows in np.array_split(np.arange(len(self.values)), count):
+            piece = self if count == 1 else self.take(rows)
+            yield replace(
+                piece, values=np.asarray(piece.values), raw=None if piece.raw is None else np.asarray(piece.raw)
+            )
+
     def columns(self, kept: np.ndarray) -> "Block":
         return replace(self, values=self.values[:, kept], raw=None if self.raw is None else self.raw[:, kept])
 
@@ -126,6 +153,13 @@ class Block:
     @property
     def _by_row(self) -> dict[str, Any]:
         return {name: array for name in _BY_ROW if (array := getattr(self, name)) is not None}
+
+
+class Matrix(NamedTuple):
+    """A NumPy or SciPy matrix as an input, with any names that its columns are known to have."""
+
+    values: Any
+    names: Sequence[str] | None = None
 
 
 class Task(NamedTuple):
@@ -153,7 +187,10 @@ class Table:
     repeatable = True
     quick = False  # reading it again costs no more than keeping it
     headerless = False
-    turned = False  # its columns were rows, so their names say nothing of their roles
+    turned = False  # its columns were rows, or are genes, so their names say nothing of their roles
+    labels = 0  # if so, how many columns come before those
+    sparse = False
+    transposed = False  # it has heeded --transpose by itself
     at_least = 0  # rows, as far as can be told without reading them
     size = 0  # in bytes
     footprint = 0  # the memory that reading it takes, besides the blocks

@@ -19,12 +19,16 @@ def measurements(rows, columns, style, seed=0):
         values += rng.laplace(size=(rows, rank)) @ mixing * 2
     if style == "pixels":
         return np.clip(values * 20, 0, 255).astype(np.int64)
-    if style == "gaps":
-        values[rng.random(values.shape) < 0.002] = np.nan
+    if style == "positive":
+        return np.abs(values) + 0.1
+    if style in ("gaps", "holes"):
+        values[rng.random(values.shape) < (0.002 if style == "gaps" else 0.2)] = np.nan
     return values
 
 
 def frame(rows, columns, style, seed=0):
+    if style == "census":
+        return census(rows)
     values = measurements(rows, columns, style, seed)
     if style == "vectors":
         return pl.DataFrame({"id": np.arange(rows), "embedding": values.astype(np.float32)})
@@ -41,6 +45,45 @@ def frame(rows, columns, style, seed=0):
     return made
 
 
+def census(rows):
+    """Six numbers, and eight categories with 100 levels between them that follow the same factors."""
+    values, made = measurements(rows, 14, "plain"), frame(rows, 6, "plain")
+    for j, count in enumerate((8, 16, 7, 14, 6, 5, 2, 42)):
+        codes = np.searchsorted(np.quantile(values[:, 6 + j], np.sqrt(np.arange(1, count) / count)), values[:, 6 + j])
+        made = made.with_columns((f"level-{j}-" + pl.Series(codes).cast(pl.String)).alias(f"c{j}"))
+    return made
+
+
+def write_cells(path, rows, columns):
+    """Counts of thirty kinds of cell at varying depth, some 6% of them not zero, as AnnData saves them."""
+    import h5py
+
+    rng = np.random.default_rng(0)
+    rates = np.exp(
+        rng.normal(-3.85, 1.5, columns) + rng.normal(0, 1, (30, columns)) * (rng.random((30, columns)) < 0.1)
+    )
+    with h5py.File(path, "w") as file:
+        data, indices = (
+            file.create_dataset(f"X/{name}", 0, kind, maxshape=(None,), chunks=1 << 16)
+            for name, kind in (("data", "f4"), ("indices", "i4"))
+        )
+        kinds, lengths = rng.integers(30, size=rows).astype(np.int8), [0]
+        for some in np.array_split(kinds, -(-rows // 1000)):
+            counts = rng.poisson(rates[some] * rng.lognormal(0, 0.3, (len(some), 1)))
+            at, places = len(data), np.nonzero(counts)
+            for dataset, more in ((data, counts[places]), (indices, places[1])):
+                dataset.resize(at + len(more), 0)
+                dataset[at:] = more
+            lengths += np.count_nonzero(counts, axis=1).tolist()
+        file["X/indptr"], file["obs/kind"] = np.cumsum(lengths).astype(np.int32), kinds
+        file["X"].attrs.update({"encoding-type": "csr_matrix", "encoding-version": "0.1.0", "shape": (rows, columns)})
+        for name, count, more in (("obs", rows, ["kind"]), ("var", columns, np.empty(0))):
+            file[f"{name}/_index"] = [f"{name}{i}" for i in range(count)]
+            file[name].attrs.update(
+                {"encoding-type": "dataframe", "encoding-version": "0.2.0", "_index": "_index", "column-order": more}
+            )
+
+
 def write(path):
     rows, columns, style, suffix = re.fullmatch(r"(\d+)x(\d+)-(\w+)\.?(.*)", path.name).groups()
     rows, columns, partial = int(rows), int(columns), path.with_name("partial")
@@ -48,6 +91,18 @@ def write(path):
         partial.mkdir()
         for day in range(200):
             frame(rows, columns, "text", day).write_csv(partial / f"day{day:03}.csv", float_precision=6)
+    elif suffix == "h5ad":
+        write_cells(partial, rows, columns)
+    elif suffix in ("arrow", "jsonl", "xlsx", "npy", "dta"):
+        made = frame(rows, columns, style).select(pl.all().round(6))
+        with open(partial, "wb") as file:
+            {
+                "arrow": made.write_ipc,
+                "jsonl": made.write_ndjson,
+                "xlsx": made.write_excel,
+                "npy": lambda file: np.save(file, made.to_numpy(order="c")),
+                "dta": lambda file: made.to_pandas().to_stata(file, write_index=False),
+            }[suffix](file)
     elif suffix == "parquet":
         frame(rows, columns, style).write_parquet(partial, compression="snappy")
     else:

@@ -1,6 +1,6 @@
 """The solvers give the answer of a full SVD of the centred data."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +9,7 @@ from oracle import KINDS, hard_table, svd
 
 from pca_cli.core.coding import Coding
 from pca_cli.core.errors import PcaError
-from pca_cli.core.merging import total
+from pca_cli.core.memory import InMemory
 from pca_cli.core.methods import METHODS, method_of
 from pca_cli.core.methods.ica import ica
 from pca_cli.core.model import Provenance
@@ -22,28 +22,6 @@ from pca_cli.core.solvers.spectrum import ROUNDING
 from pca_cli.core.verdicts.outliers import Distances, Limits
 
 SHAPES = [(700, 450), (450, 700)]
-
-
-@dataclass
-class InMemory:
-    values: np.ndarray
-    weights = None
-
-    def total(self, function, cells=0, size=0):
-        return total(function(run, None) for run in np.array_split(self.values, 3))
-
-    def slabs(self, function, step, size=0):
-        columns = (slice(start, start + 200) for start in range(0, self.values.shape[1], 200))
-        return (function(self.values[:, chosen], chosen) for chosen in columns)
-
-    def kept(self, function):
-        return InMemory(function(self.values))
-
-    def drawn(self, count, seed):
-        return self.values[:count]
-
-    def reserve(self, size, purpose):
-        pass
 
 
 def problem(values, iterate=40, **options):
@@ -129,6 +107,6 @@ def test_limits_from_part_of_a_spectrum_flag_about_alpha(shape, deviations):
     sizes[:5] *= 1 if deviations == "falling" else deviations
     train, new = (np.random.default_rng(n).normal(size=(n, shape[1])) * sizes for n in (shape[0], 8000))
     model = iterated(train, components=10)
-    rows = model.preparation.apply(new)
+    rows = model.preparation.standardise(new)
     distances = Distances.of(model, rows, model.project(rows), model.provenance.rounding)
     assert 0.004 < (Limits.of(model, 0.01).culprits(model.project(rows), distances) >= 0).mean() < 0.025

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pca_cli.core.errors import PcaError
+from pca_cli.core.errors import RankError
 from pca_cli.core.recipe import Recipe
 from pca_cli.core.solvers.spectrum import Spectrum, correlation_axes
 
@@ -96,5 +96,5 @@ def granted(spectrum: Spectrum, k: int, recipe: Recipe) -> int | None:
         return None
     if isinstance(recipe.components, int):
         rank = spectrum.resolved
-        raise PcaError(f"-k {k} is more than the rank of the data, {rank}.", f"Use -k {rank} or less, or -k all.")
+        raise RankError(f"-k {k} is more than the rank of the data, {rank}.", f"Use -k {rank} or less, or -k all.")
     return spectrum.resolved

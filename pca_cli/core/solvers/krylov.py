@@ -8,14 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pca_cli.core.solvers.spectrum import NEGLIGIBLE, zero_below
+from pca_cli.core.solvers.spectrum import NEGLIGIBLE, correlation_axes, zero_below
 
 Operator = Callable[[np.ndarray], np.ndarray]
 Wanted = Callable[[np.ndarray], int | None]
 
 TOLERANCE = 1e-8  # of each residual, relative to its eigenvalue
 REACH = 1e-6  # rounding keeps eigenvalues below this share of the largest from meeting the tolerance
-MOST_STEPS, SMALLEST_BASIS = 400, 320
+MOST_STEPS, SMALLEST_BASIS, NARROW = 400, 320, 12
 
 
 @dataclass(frozen=True)
@@ -42,26 +42,32 @@ def basis_limit(k: int) -> int:
     return max(SMALLEST_BASIS, 6 * _block_width(k))
 
 
-def leading(apply: Operator, size: int, wanted: Wanted, least: float, noise: float) -> Leading | None:
+def leading(
+    apply: Operator, size: int, wanted: Wanted, least: float, noise: float, thrifty: bool = False
+) -> Leading | None:
     """Iterate until the first `wanted(estimates)` pairs have converged and add up to `least`.
+
+    If `thrifty`, each vector costs more than a pass does, so the blocks are narrow, and there are more of them.
 
     Fewer come back if the rest is rounding `noise`, and None if `wanted` gives up or the iteration stalls.
     Pairs that dwarf the rest are found first and projected out, so that columns of very different size
     cost no accuracy.
     """
-    values, search = np.empty(0), _Search(apply, np.empty((size, 0)))
+    values, search = np.empty(0), _Search(apply, np.empty((0, size)))
     if (left := wanted(values)) is None:
         return None
     for _ in range(MOST_STEPS):
-        estimates = search.step(_block_width(left))
+        estimates = search.step(_block_width(left), most := max(NARROW, left // 4) if thrifty else size)
         if len(values) and estimates[0] < zero_below(values[0], 1e-22, noise):
-            return Leading(values, search.locked.T, np.empty(0), 0.0)
+            return Leading(values, search.locked, np.empty(0), 0.0)
         if (k := wanted(np.concatenate([values, estimates]))) is None:
             return None
         left = max(k - len(values), 1)
         near = min(left, int((estimates > REACH * estimates[0]).sum()))
-        if search.settled(_block_width(left)) < near:
+        if search.settled(_block_width(left)) < near or len(estimates) < min(left, size - len(values)):
             continue
+        if near >= most and (estimates[most - 1 : near] > (1 - 1e-4) * estimates[: near - most + 1]).any():
+            return leading(apply, size, wanted, least, noise)  # a block finds no more copies of a value than its width
         if near < left:
             values, search = np.concatenate([values, estimates[:near]]), search.deflated(near)
             left -= near
@@ -71,47 +77,66 @@ def leading(apply: Operator, size: int, wanted: Wanted, least: float, noise: flo
 
 
 class _Search:
-    """A growing basis at right angles to the `locked` eigenvectors, and the estimates that it gives."""
+    """A growing basis of rows at right angles to the `locked` eigenvectors, and the estimates that it gives."""
 
     def __init__(self, apply: Operator, locked: np.ndarray) -> None:
-        self.apply, self.locked, self.rng = apply, locked, np.random.default_rng(locked.shape[1])
-        self.basis = self.images = self.residuals = np.empty((len(locked), 0))
-        self.estimates, self.mix, self.followed = np.empty(0), np.empty((0, 0)), 0
+        self.apply, self.locked, self.rng = apply, locked, np.random.default_rng(len(locked))
+        self.room = np.empty((2, 0, locked.shape[1]))  # for the basis and its images
+        self.residuals, self.projected = self.room[0], np.empty((0, 0))
+        self.estimates, self.mix, self.followed, self.width = np.empty(0), np.empty((0, 0)), 0, 0
 
-    def step(self, width: int) -> np.ndarray:
-        """Add the residuals that are not yet small, and random directions if the block is to widen."""
-        short = width - self.followed if self.residuals.size else width
-        fresh = np.hstack([self.residuals, self.rng.standard_normal((len(self.basis), max(short, 0)))])
-        if self.basis.shape[1] + fresh.shape[1] > (limit := max(SMALLEST_BASIS, 6 * width)):
-            best = self.mix[:, : limit // 2]
-            self.basis, self.images = self.basis @ best, self.images @ best
+    @property
+    def basis(self) -> np.ndarray:
+        return self.room[0, : len(self.projected)]
+
+    @property
+    def images(self) -> np.ndarray:
+        return self.room[1, : len(self.projected)]
+
+    def step(self, width: int, most: int) -> np.ndarray:
+        """Add at `most` so many residuals that are not yet small, and random directions if the block is to widen."""
+        short = min(width, most) - self.width if len(self.residuals) else min(width, most)
+        residuals = self.residuals if len(self.residuals) <= most else _main_directions(self.residuals, most)
+        fresh = np.vstack([residuals, self.rng.standard_normal((max(short, 0), self.room.shape[2]))])
+        self.width, limit = min(width, most), max(SMALLEST_BASIS, 6 * width, self.room.shape[1])
+        if len(self.basis) + len(fresh) > limit:
+            best = self.mix[: limit // 2]
+            self.room[:, : len(best)], self.projected = (
+                best @ self.room[:, : len(self.basis)],
+                np.diag(self.estimates[: len(best)]),
+            )
+        if limit > self.room.shape[1]:
+            held, self.room = self.room[:, : len(self.basis)], np.empty((2, limit, self.room.shape[2]))
+            self.room[:, : held.shape[1]] = held
         fresh = _orthonormal(fresh, self.locked, self.basis)
-        self.basis = np.hstack([self.basis, fresh])
-        self.images = np.hstack([self.images, _without(self.apply(fresh), self.locked)])
-        estimates, mix = np.linalg.eigh(self.basis.T @ self.images)
-        self.estimates, self.mix = estimates[::-1], mix[:, ::-1]
+        new = slice(len(self.basis), len(self.basis) + len(fresh))
+        self.room[0, new], self.room[1, new] = fresh, _without(self.apply(fresh.T).T, self.locked)
+        self.projected = np.pad(self.projected, (0, len(fresh)))
+        self.projected[new] = self.room[1, new] @ self.basis.T  # the lower triangle is all that is read
+        estimates, mix = np.linalg.eigh(self.projected)
+        self.estimates, self.mix = estimates[::-1], np.ascontiguousarray(mix.T[::-1])
         return self.estimates
 
     def settled(self, width: int) -> int:
         """Follow the first `width` pairs from now on, and count how many in a row have converged."""
-        mix, estimates = self.mix[:, :width], self.estimates[:width]
-        residuals = self.images @ mix - self.basis @ (mix * estimates)
-        small = np.linalg.norm(residuals, axis=0) <= TOLERANCE * estimates
-        self.residuals, self.followed = residuals[:, ~small], len(estimates)
+        mix, estimates = self.mix[:width], self.estimates[:width]
+        residuals = mix @ self.images - (mix * estimates[:, None]) @ self.basis
+        small = np.sqrt(np.einsum("ij,ij->i", residuals, residuals)) <= TOLERANCE * estimates
+        self.residuals, self.followed = residuals[~small], len(estimates)
         return int(np.cumprod(small).sum())
 
     def deflated(self, count: int) -> "_Search":
         """A new search beyond the first pairs. Their images are one power step nearer than they are."""
-        vectors = _orthonormal(self.images @ self.mix[:, :count], self.locked)
-        return _Search(self.apply, np.hstack([self.locked, vectors]))
+        vectors = _orthonormal(self.mix[:count] @ self.images, self.locked)
+        return _Search(self.apply, np.vstack([self.locked, vectors]))
 
     def result(self, locked_values: np.ndarray, count: int) -> Leading:
         following = self.estimates[count : self.followed]
         following = following[following > NEGLIGIBLE * self.estimates[0]]
         # Hutchinson's estimate of what the basis misses is steady, as the basis holds the strong directions.
-        probes = _without(self.rng.standard_normal((len(self.basis), 8)), np.hstack([self.locked, self.basis]))
-        squares = np.square(self.apply(probes)).sum() / 8 + np.square(self.images @ self.mix[:, count:]).sum()
-        vectors = np.hstack([self.locked, self.basis @ self.mix[:, :count]]).T
+        probes = _without(_without(self.rng.standard_normal((8, self.room.shape[2])), self.locked), self.basis)
+        squares = np.square(self.apply(probes.T)).sum() / 8 + np.square(self.mix[count:] @ self.images).sum()
+        vectors = np.vstack([self.locked, self.mix[:count] @ self.basis])
         values = np.concatenate([locked_values, self.estimates[:count]])
         return Leading(values, vectors, following, float(squares) if len(following) else 0.0)
 
@@ -121,12 +146,21 @@ def _block_width(k: int) -> int:
 
 
 def _without(vectors: np.ndarray, basis: np.ndarray) -> np.ndarray:
-    return vectors - basis @ (basis.T @ vectors)
+    return vectors - (vectors @ basis.T) @ basis if len(basis) else vectors
+
+
+def _main_directions(vectors: np.ndarray, count: int) -> np.ndarray:
+    """The residuals of a block method all lie within as many directions as the block has."""
+    return np.linalg.eigh(vectors @ vectors.T)[1].T[-count:] @ vectors
 
 
 def _orthonormal(vectors: np.ndarray, *bases: np.ndarray) -> np.ndarray:
     for _ in range(2):  # once is not enough for vectors that nearly lie in a basis
         for basis in bases:
             vectors = _without(vectors, basis)
-        vectors = np.linalg.qr(vectors)[0]
+        sizes, values, axes = correlation_axes(vectors @ vectors.T)
+        if values[0] > 1e-10:  # several times as quick as Householder's way
+            vectors = (axes * values**-0.5 @ axes.T / sizes) @ vectors
+        else:
+            vectors = np.linalg.qr(vectors.T)[0].T
     return vectors

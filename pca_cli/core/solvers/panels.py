@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import reduce
 from operator import iadd
+from typing import Any
 
 import numpy as np
 
 from pca_cli.core.moments import Weights, rooted
 from pca_cli.core.problem import Problem
+from pca_cli.core.sparse import Sparse
 
 PANEL_CELLS = 1 << 19
 
@@ -38,7 +40,23 @@ class Panels:
 
     def apply(self, vectors: np.ndarray) -> np.ndarray:
         """AᵀA·V / (n - 1)."""
-        return self._sum(lambda panel: ((panel @ vectors).T @ panel).T, PANEL_CELLS, vectors.nbytes)
+        if self.turned:
+            return self._sum(lambda panel: ((panel @ vectors).T @ panel).T, PANEL_CELLS, vectors.nbytes)
+        problem, mean, scale = self.problem, self.problem.preparation.mean, self.problem.preparation.scale[:, None]
+        raw = np.ascontiguousarray(problem.widened(vectors.T).T / scale)
+
+        def term(run: Any, weights: Weights) -> np.ndarray:
+            if not isinstance(run, Sparse):
+                panel = self._panel(run, weights)
+                return ((panel @ vectors).T @ panel).T
+            scores = run @ raw - mean @ raw
+            scores = scores if weights is None else scores * weights[:, None]
+            products = run.matrix.T @ scores
+            products -= np.outer(mean, scores.sum(axis=0))
+            products /= scale
+            return products if problem.varying.all() else products[problem.varying]
+
+        return problem.matrix.total(term, PANEL_CELLS, 2 * vectors.nbytes, sparse=True) / problem.margins.mass.freedom
 
     def axes(self, values: np.ndarray, vectors: np.ndarray) -> np.ndarray:
         """(k, m) unit axes from eigenvectors (k, side) of AᵀA."""

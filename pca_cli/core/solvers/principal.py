@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pca_cli.core.errors import PcaError
+from pca_cli.core.errors import RankError
 from pca_cli.core.model import Model
 from pca_cli.core.problem import Problem, matrix_bytes
 from pca_cli.core.solvers import choose, krylov, spectrum
@@ -15,7 +15,7 @@ from pca_cli.core.solvers.spectrum import NEGLIGIBLE, Spectrum
 CHEAP = 256  # up to this size, solving once more for the sake of the unkept variances takes no time
 
 
-class UnresolvedError(PcaError):
+class UnresolvedError(RankError):
     """The moments alone cannot give a wanted component."""
 
 
@@ -25,7 +25,9 @@ def principal_components(problem: Problem) -> Model:
     if problem.moments is not None:
         matrix = problem.covariance
         matrix = matrix if problem.varying.all() else matrix[np.ix_(problem.varying, problem.varying)]
-    elif problem.iterate and (model := _iterated(problem, panels)):
+    elif problem.iterate and (
+        model := _iterated(problem, Panels(problem, panels.turned and not problem.matrix.by_rows))
+    ):
         return model
     else:
         side = panels.side
@@ -90,7 +92,10 @@ def _iterated(problem: Problem, panels: Panels) -> Model | None:
 
     # In shares of the total, so that the squares of tiny or huge variances stay within range.
     least, noise = (recipe.share or 0) - choose.TIE, problem.noise / total
-    if (found := krylov.leading(lambda basis: panels.apply(basis) / total, panels.side, wanted, least, noise)) is None:
+    found = krylov.leading(
+        lambda basis: panels.apply(basis) / total, panels.side, wanted, least, noise, problem.matrix.sparse
+    )
+    if found is None:
         return None
     values = found.values * total
     k = problem.sketch or choose.wanted(values, total, problem.free_shape, recipe)

@@ -21,6 +21,7 @@ class Step:
     title: str
     apply: "Callable[[ndarray, Recipe], ndarray]"
     invert: "Callable[[ndarray, Recipe], ndarray] | None" = None
+    keeps_zeros: "Callable[[Recipe], bool]" = lambda _: False  # if so, `apply` takes sparse rows too
 
 
 def steps_of(recipe: "Recipe") -> list[Step]:

@@ -13,4 +13,4 @@ def apply(rows: np.ndarray, recipe: Recipe) -> np.ndarray:
     return np.sqrt(with_sum(rows, 1))
 
 
-STEP = Step("Hellinger", apply)
+STEP = Step("Hellinger", apply, keeps_zeros=lambda _: True)

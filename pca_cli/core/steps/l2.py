@@ -3,13 +3,12 @@
 import numpy as np
 
 from pca_cli.core.steps import Step
+from pca_cli.core.steps.total import row_sums
 
 
 def unit_rows(rows: np.ndarray) -> np.ndarray:
-    squares = np.einsum("ij,ij->i", rows, rows)
-    holed = np.flatnonzero(np.isnan(squares))
-    squares[holed] = np.nansum(np.square(rows[holed]), axis=1)
-    return rows / np.sqrt(np.where(squares > 0, squares, 1))[:, None]
+    squares = row_sums(np.square(rows))
+    return rows / np.sqrt(np.where(squares > 0, squares, 1))
 
 
-STEP = Step("normalised", lambda rows, _: unit_rows(rows))
+STEP = Step("normalised", lambda rows, _: unit_rows(rows), keeps_zeros=lambda _: True)

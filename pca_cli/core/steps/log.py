@@ -18,4 +18,4 @@ def invert(rows: np.ndarray, recipe: Recipe) -> np.ndarray:
     return np.expm1(rows) if recipe.pseudocount == 1 else np.exp(rows) - recipe.pseudocount
 
 
-STEP = Step("log", logarithm, invert)
+STEP = Step("log", logarithm, invert, lambda recipe: recipe.pseudocount == 1)

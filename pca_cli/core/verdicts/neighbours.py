@@ -67,12 +67,28 @@ class Found:
     distance: np.ndarray
     truth: np.ndarray
 
+    @classmethod
+    def joined(cls, parts: Sequence["Found"]) -> "Found":
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
     def nearest(self, other: "Found", count: int) -> "Found":
         """Each query's first `count` of both, in order."""
-        query, distance, truth = map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True))
+        query, distance, truth = vars(Found.joined([self, other])).values()
         order = np.lexsort((distance, query))
         order = order[np.arange(len(order)) - np.searchsorted(query[order], query[order]) < count]
         return Found(query[order], distance[order], truth[order])
+
+
+@dataclass(frozen=True)
+class Nearest:
+    """What has been found in each space."""
+
+    count: int
+    spaces: list[Found]
+
+    def merge(self, other: "Nearest") -> "Nearest":
+        pairs = zip(self.spaces, other.spaces, strict=True)
+        return Nearest(self.count, [ours.nearest(theirs, self.count) for ours, theirs in pairs])
 
 
 class Search:
@@ -99,16 +115,16 @@ class Search:
         self.dtype = self.queries[0].dtype.type
         self.found = [Found(np.empty(0, int), np.empty(0), np.empty(0))] * len(self.sample)
 
-    def candidates(self, rows: np.ndarray, ids: np.ndarray) -> list[list[Found]]:
+    def candidates(self, rows: np.ndarray, ids: np.ndarray) -> Nearest | None:
         step = max(1, PIECE_CELLS // len(self.ids))
-        return [self._within_bars(rows[i : i + step], ids[i : i + step]) for i in range(0, len(rows), step)]
+        pieces = [self._within_bars(rows[i : i + step], ids[i : i + step]) for i in range(0, len(rows), step)]
+        return Nearest(self.count, [Found.joined(each) for each in zip(*pieces, strict=True)]) if pieces else None
 
-    def absorb(self, pieces: list[list[Found]]) -> None:
-        for piece in pieces:
-            for space, more in enumerate(piece):
-                self.found[space] = found = self.found[space].nearest(more, self.count)
-                full = np.flatnonzero(np.bincount(found.query) == self.count)
-                self.bars[space][full] = found.distance[np.searchsorted(found.query, full, side="right") - 1]
+    def absorb(self, more: Nearest) -> None:
+        self.found = Nearest(self.count, self.found).merge(more).spaces
+        for found, bars in zip(self.found, self.bars, strict=True):
+            full = np.flatnonzero(np.bincount(found.query) == self.count)
+            bars[full] = found.distance[np.searchsorted(found.query, full, side="right") - 1]
 
     def level(self, rows: int, number: int) -> Level:
         """For one of the dimensions, once all the `rows` have gone by. A neighbour tied with a true one counts."""

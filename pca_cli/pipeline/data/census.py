@@ -13,8 +13,8 @@ from pca_cli.pipeline.data.categories import MOST_COUNTED
 from pca_cli.pipeline.data.dataset import Dataset
 from pca_cli.pipeline.plan import Plan, keeping, rows_to_see
 from pca_cli.pipeline.run.passes import Start, first_pass, look_ahead
-from pca_cli.pipeline.run.rows import Work
 from pca_cli.pipeline.run.runtime import Runtime
+from pca_cli.pipeline.run.work import Work
 from pca_cli.tables.levels import FEW
 from pca_cli.tables.roles import Selection
 from pca_cli.tables.table import Block
@@ -32,7 +32,7 @@ def settled(
     )
     data = replace(data, recipe=recipe, draft=True, carry=False)
     plan = Plan(False, "nothing", on_cluster=runtime.clusters(data.shape))
-    audit = first_pass(look_ahead(data, runtime), Work(_nothing), plan, runtime).audit
+    audit = first_pass(look_ahead(data, runtime), Work(_nothing, sparse=True), plan, runtime).audit
     gaps, levels, bar = audit.gaps, audit.new_levels(data), recipe.max_missing
     counts = dict(zip(data.coding.inputs, () if gaps.counts is None else gaps.counts.tolist(), strict=False))
     holed = [name for name, count in counts.items() if bar is not None and count > (bar + 1e-12) * gaps.rows]
@@ -65,8 +65,8 @@ def begin(data: Dataset, runtime: Runtime) -> Start:
     recipe, coding = data.recipe, data.coding
     if (recipe.top or np.inf) >= coding.kept and not (coding.categories and recipe.sample):
         return look_ahead(data, runtime, rows_to_see(data.shape))
-    plan = Plan(False, keeping(data.shape), on_cluster=runtime.clusters(data.shape))
-    done = first_pass(look_ahead(replace(data, draft=True), runtime), Work(_margins), plan, runtime)
+    plan = Plan(False, "nothing", on_cluster=True) if runtime.clusters(data.shape) else Plan(False, keeping(data.shape))
+    done = first_pass(look_ahead(replace(data, draft=True), runtime), Work(_margins, sparse=True), plan, runtime)
     done.audit.check(data)
     kept = np.ones(len(data.names), bool)
     if (margins := done.result) is not None:

@@ -16,6 +16,8 @@ from pca_cli.core.moments import column_sums
 from pca_cli.core.preparation import stepped
 from pca_cli.core.recipe import Recipe
 from pca_cli.core.solvers.spectrum import ROUNDING, SINGLE_ROUNDING
+from pca_cli.core.sparse import Sparse
+from pca_cli.core.steps import steps_of
 from pca_cli.pipeline.data.annotate import Sheet
 from pca_cli.pipeline.data.categories import Labelled, NewLevels
 from pca_cli.pipeline.plan import Shape
@@ -71,7 +73,10 @@ class Dataset:
         repeatable, quick = (all(getattr(table, fact) for table in tables) for fact in ("repeatable", "quick"))
         portable = all(table.location for table in tables) and self.recipe.sample is None
         rows = sum(table.at_least for table in tables)
-        return Shape(len(self.names), rows, "quickly" if quick else "slowly" if repeatable else "never", portable)
+        sparse = self._stays_sparse and all(table.sparse for table in tables)
+        return Shape(
+            len(self.names), rows, "quickly" if quick else "slowly" if repeatable else "never", portable, sparse
+        )
 
     @cached_property
     def singles(self) -> np.ndarray:
@@ -102,14 +107,20 @@ class Dataset:
         for part in self.parts:
             read = {*part.watched, *part.categories, *(part.roles.carried if self.carry or self.sheet else ())}
             carried = sorted(read if part.weights is None else {*read, part.weights})
-            growth = max(len(self.names) / len(part.table.columns), 1) if part.categories else 1
+            growth = len(self.names) / len(part.table.columns) if part.categories or part.table.sparse else 1
             table = part.table if growth < 2 else part.table.in_blocks_for(growth / 2)
-            for task in table.tasks(replace(part.roles, carried=carried)):
+            for task in table.tasks(replace(part.roles, carried=carried, sparse=self._stays_sparse)):
                 yield task and Task(int(task.cells * growth), partial(self._block, part, carried, task), part.number)
 
     def split(self, size: int, mapper: Mapper) -> list[Self]:
         pieces = (replace(part, table=piece) for part in self.parts for piece in part.table.split(size, mapper))
         return [replace(self, parts=[piece]) for piece in pieces]
+
+    @property
+    def _stays_sparse(self) -> bool:
+        recipe = self.recipe
+        gaps = recipe.missing not in (None, "error") or recipe.max_missing is not None
+        return not (gaps or self.coding.categories) and all(step.keeps_zeros(recipe) for step in steps_of(recipe))
 
     @cached_property
     def _keys(self) -> np.ndarray:
@@ -125,7 +136,7 @@ class Dataset:
                     f"{place}, column {quoted(name)}: a number in a column that is carried because it begins empty.",
                     f"Leave it out with {to_paste('-x', name)} or measure it with {to_paste('--include', name)}",
                 )
-        values = raw.values if part.order is None else raw.values.take(part.order, axis=1)
+        values = raw.values if part.order is None else raw.values[:, part.order]
         pairs = zip(part.categories, self.coding.categories, strict=True)
         labelled = [Labelled.of(cells[column], category, self.na) for column, category in pairs]
         codes, weights = [each.codes for each in labelled], self._weights(part, cells, raw.places)
@@ -133,7 +144,7 @@ class Dataset:
             gaps, digests = self._gaps(values, codes), tuple[int, ...]()
             if self.zeros:
                 more = [*(each.hashes for each in labelled), *([] if weights is None else [weights])]
-                whole = np.column_stack([values, *more]) if more else values
+                whole = _beside(values, more) if more else values
                 digests = tuple(hashing.digest(whole, self._keys, gaps is not None, zero) for zero in self.zeros)
             coded = self.coding.apply(stepped(values, self.recipe), codes)
         except CellError as error:
@@ -160,6 +171,9 @@ class Dataset:
             wrong = (values < 0) | (values >= self.codes) | (np.floor(values) < values)
             refuse_cells(wrong, values, f"{{}} is not a code from 0 to {self.codes - 1}")
         blanks = [each == GAP for each in codes]
+        if isinstance(values, Sparse):
+            refuse_cells(~np.isfinite(values), values, '"{}" is not a number', "If it is a gap, use --missing drop")
+            return None
         if np.isfinite(column_sums(values)).all() and not any(map(np.any, blanks)):
             return None
         refuse_cells(np.isinf(values), values, '"{}" is not a number', "Correct the cell.")
@@ -197,9 +211,17 @@ class Dataset:
         return own if self.sheet is None else [*own, *self.sheet.rows_for(own[self.sheet.key])]
 
 
+def _beside(values: Any, columns: list[np.ndarray]) -> Any:
+    if not isinstance(values, Sparse):
+        return np.column_stack([values, *columns])
+    from scipy.sparse import hstack
+
+    return Sparse(hstack([values.matrix, np.column_stack(columns)], format="csr"))
+
+
 def _column(coding: Coding, at: int, block: Block) -> pa.Array:
     if at < coding.kept:
-        return block.carried[at] if at < 0 else arrays.from_numpy(block.values[:, at])
+        return block.carried[at] if at < 0 else arrays.from_numpy(np.asarray(block.values[:, at : at + 1])[:, 0])
     indicators = block.values[:, coding.spans[at - coding.kept]] == 1
     labels = arrays.strings([*coding.categories[at - coding.kept].levels, ""])
     return arrays.take(labels, np.column_stack([indicators, np.ones(len(indicators), bool)]).argmax(axis=1))

@@ -25,8 +25,14 @@ def expand(inputs: Sequence[object], runtime: Runtime) -> Iterator[object]:
 
 
 def refuse_repeats(tables: Sequence[object]) -> None:
-    paths = [data for data in tables if isinstance(data, str) and (is_address(data) or os.path.isfile(data))]
+    paths = [
+        data
+        for data in tables
+        if isinstance(data, str) and (is_address(data) or os.path.isfile(data) or os.path.isdir(data))
+    ]
     keys = [located(path) if is_address(path) else os.path.realpath(path) for path in paths]
     counts = Counter(keys)
     if repeats := [shown(path) for path, key in zip(paths, keys, strict=True) if counts[key] > 1]:
-        raise PcaError(f"a table would be counted twice: {os.path.basename(repeats[0])} is given more than once.")
+        raise PcaError(
+            f"a table would be counted twice: {os.path.basename(repeats[0].rstrip('/'))} is given more than once."
+        )

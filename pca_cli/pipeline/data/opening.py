@@ -35,7 +35,7 @@ def open_dataset(job: Job, runtime: Runtime, scoring: bool = False, live: bool =
     tables = open_tables(
         job, replace(runtime.context, expected=expected, live=live, repeatable=twice), runtime, scoring
     )
-    if job.reading.transpose:  # applied already
+    if job.reading.transpose and not tables[0].transposed:  # applied already
         recipe = replace(recipe, columns=(), exclude=(), include=())
     if model is None:
         selection, coding = roles.choose(tables, recipe, job.reading.na), Coding(())
@@ -71,7 +71,8 @@ def open_tables(job: Job, context: Context, runtime: Runtime, scoring: bool) -> 
     context = replace(context, booleans=bool(job.recipe.include))
     if job.reading.transpose:
         context = replace(context, expected=frozenset(), live=False)
-        return [TransposedTable(open_table(data, job.reading, context), job.recipe, runtime) for data in inputs]
+        opened = (open_table(data, job.reading, context) for data in inputs)
+        return [table if table.transposed else TransposedTable(table, job.recipe, runtime) for table in opened]
     tables = [open_table(inputs[0], job.reading, context)]
     context = replace(context, expected=context.expected or frozenset(tables[0].columns))
     tables += [open_table(data, job.reading, context) for data in inputs[1:]]
@@ -102,8 +103,8 @@ def bound(
         if weights and not scoring:
             roles.required(table, [str(selection.weights)], weights)
         unwanted = {*categories, *locate(list(selection.dropped), table.columns)}
-        if table.turned and job.recipe.max_missing is not None:
-            unwanted |= set(range(1, len(table.columns))) - set(weights)
+        if table.sparse or (table.turned and job.recipe.max_missing is not None):  # thousands would be carried
+            unwanted |= set(range(table.labels, len(table.columns))) - set(weights)
         carried = range(len(table.columns)) if job.keep else [j for j in found.carried if j not in unwanted]
         found = replace(found, carried=carried)
         keys = {key: value for key, value in folder_keys(table.path).items() if job.keys and key not in table.columns}

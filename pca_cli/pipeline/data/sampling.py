@@ -44,7 +44,7 @@ class Draw:
         """In the order of their keys, so that any first few are a sample too. `places` hold their ids."""
         if not (pieces := self._below(self._last_key()).pieces):
             return None
-        whole = Block.joined([Block(block.values, block.carried, block.ids) for _, block in pieces])
+        whole = Block.joined([Block(np.asarray(block.values), block.carried, block.ids) for _, block in pieces])
         return whole.take(np.argsort(np.concatenate([keys for keys, _ in pieces]), kind="stable"))
 
     def _last_key(self) -> float:

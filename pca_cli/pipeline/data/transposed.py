@@ -30,7 +30,7 @@ _QUANTITIES = re.compile(r"(?i)tpm|[fr]pkm|numreads|(est_|expected_|raw_)?counts
 class TransposedTable(Table):
     """Reads the whole of `table` into the store when it is made."""
 
-    turned = True
+    turned, labels = True, 1
 
     def __init__(self, table: Table, recipe: Recipe, runtime: Runtime) -> None:
         own, by_label = matching(recipe.exclude, table.columns)

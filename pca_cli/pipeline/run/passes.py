@@ -5,17 +5,21 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from operator import call
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pca_cli.core.merging import merged
 from pca_cli.pipeline.data.audit import Audit
 from pca_cli.pipeline.data.dataset import Dataset
 from pca_cli.pipeline.data.sampling import Reservoir
 from pca_cli.pipeline.plan import Plan, Shape
-from pca_cli.pipeline.run.rows import Rows, Work, sweep
+from pca_cli.pipeline.run.rows import Rows
 from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.pipeline.run.store import Kept
+from pca_cli.pipeline.run.work import Work, sweep
 from pca_cli.tables.table import Block, Task
+
+if TYPE_CHECKING:
+    from pca_cli.pipeline.run.spread import SpreadRows
 
 STRAND_BYTES = 16 << 20  # of Parquet that one thread decodes and sums by itself
 
@@ -54,12 +58,14 @@ def look_ahead(data: Dataset, runtime: Runtime, rows: int = -1) -> Start:
         reservoir = Reservoir(recipe.sample, recipe.seed, runtime.store)
         strata = None if recipe.stratify is None else data.column(recipe.stratify, "--stratify")
         tasks = replace(data, carry=data.carry or bool(strata)).tasks()
-        whole = _counted(tasks, Work(lambda b: b), lambda b: reservoir.add(b, strata and strata(b)), id, runtime)
+        whole = _counted(
+            tasks, Work(lambda b: b, sparse=True), lambda b: reservoir.add(b, strata and strata(b)), id, runtime
+        )
         sample = deque(reservoir.result())
         return Start(
             data, replace(shape, rows=sum(kept.count for kept in sample), again="never"), sample, iter(()), whole
         )
-    if shape.rows > rows:
+    if shape.rows > rows or runtime.clusters(shape):
         return Start(data, shape, deque())
     ahead, rest, count = deque[Kept](), data.tasks(), 0
 
@@ -73,21 +79,30 @@ def look_ahead(data: Dataset, runtime: Runtime, rows: int = -1) -> Start:
     return Start(data, replace(shape, rows=count), ahead, rest)
 
 
-def stream(start: Start, work: Work, take: Callable[[Any], None], runtime: Runtime) -> Audit:
+def stream(start: Start, work: Work, take: Callable[[Any], None], runtime: Runtime, on_cluster: bool = False) -> Audit:
     """Hand on each result in order, and keep nothing."""
+    if on_cluster and (held := _held(start.data, runtime, keep=False)).in_pieces:
+        (audit := held.audited_each(work, take)).check(start.data)
+        return audit
     return start.audit(_counted(start.tasks(), work, take, lambda seen: start.audit(seen).check(start.data), runtime))
 
 
 def first_pass(start: Start, work: Work, plan: Plan, runtime: Runtime) -> Pass:
     """The merged results of `work`. The rows have been checked as a whole, and noted."""
     data, stored = start.data, None
-    if plan.on_cluster or (start.rest is None and plan.keep == "nothing" and _has_strands(data, runtime)):
-        audit, result = merged((Audit(), None), _in_parts(data, work, plan.on_cluster, runtime))
+    if plan.on_cluster:
+        held = _held(data, runtime, keep=plan.keep != "nothing")
+        audit, result = held.audited(work)
+        audit.check(data)
+    elif start.rest is None and plan.keep == "nothing" and _has_strands(data, runtime):
+        audit, result = _in_parts(data, work, runtime)
         audit.check(data)
     else:
         audit, result, stored = _keeping(start, work, "everything" if start.whole else plan.keep, runtime)
     if not data.draft:
         runtime.heed(audit.description(data), audit.review(data))
+    if plan.on_cluster:
+        return Pass(result, audit, replace(held, read=audit.read))
     available = stored is not None or start.shape.again != "never"
     return Pass(result, audit, Rows(replace(data, zeros=()), runtime, stored, audit.read) if available else None)
 
@@ -107,9 +122,9 @@ def _keeping(start: Start, work: Work, keep: str, runtime: Runtime) -> tuple[Aud
             stored = None
 
     def function(block: Block) -> tuple[Any, Block | None]:
-        return work.function(block), None if stored is None else block
+        return work(block), None if stored is None else block
 
-    return stream(start, replace(work, function=function), take, runtime), result, stored
+    return stream(start, work.around(function), take, runtime), result, stored
 
 
 def _counted(
@@ -121,9 +136,9 @@ def _counted(
 ) -> Audit:
     def function(block: Block) -> Any:
         runtime.advance(len(block.values))
-        return work.function(block)
+        return work(block)
 
-    return sweep(tasks, replace(work, function=function), take, check, runtime)
+    return sweep(tasks, work.around(function), take, check, runtime)
 
 
 def _has_strands(data: Dataset, runtime: Runtime) -> bool:
@@ -133,13 +148,15 @@ def _has_strands(data: Dataset, runtime: Runtime) -> bool:
     return data.shape.again == "quickly" and roomy and sum(table.strands for table in tables) >= threads > 1
 
 
-def _in_parts(data: Dataset, work: Work, on_cluster: bool, runtime: Runtime) -> Any:
-    if on_cluster:
-        from pca_cli.pipeline.run import cluster
-
-        return cluster.reduce(data, work, runtime)
-    whole = None
-    for audit, result in runtime.map(work.on_part, data.split(STRAND_BYTES, lambda calls: map(call, calls)), work.cost):
+def _in_parts(data: Dataset, work: Work, runtime: Runtime) -> Any:
+    whole, parts = (Audit(), None), data.split(STRAND_BYTES, lambda calls: map(call, calls))
+    for audit, result in runtime.map(lambda part: work.on_all(part.tasks()), parts, work.cost):
         runtime.advance(audit.read if audit else 0)
         whole = merged(whole, (audit, result))
     return whole
+
+
+def _held(data: Dataset, runtime: Runtime, keep: bool) -> "SpreadRows":
+    from pca_cli.pipeline.run.spread import SpreadRows
+
+    return SpreadRows.of(data, runtime, keep)

@@ -34,6 +34,7 @@ class Runtime:
         self._for_tasks = min(resources.memory // 4, 2 * resources.threads * TASK_BYTES)
         self.store = Store(resources.memory - self._for_tasks, self.note)
         self._pool = ThreadPoolExecutor(resources.threads, initializer=np.seterr, initargs=("ignore",))
+        self.session: Any = None  # with a cluster, once a pass has needed it
         self._unchecked = np.errstate(all="ignore")
 
     def __enter__(self) -> Self:
@@ -43,6 +44,8 @@ class Runtime:
     def __exit__(self, *error: Any) -> None:
         self._pool.shutdown(cancel_futures=True)
         self.store.close()
+        if self.session is not None:
+            self.session.close()
         self._unchecked.__exit__(*error)
 
     def note(self, *notes: str) -> None:

@@ -1,17 +1,16 @@
 """Blocks that must be revisited: in memory up to a budget, and beyond it in an unlinked temporary file."""
 
-import ctypes
 import pickle
 import tempfile
 import weakref
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from itertools import pairwise
 from typing import IO
 
 import numpy as np
 
 from pca_cli.core.errors import failing_as
+from pca_cli.pipeline.run.allocator import release_freed_memory
 from pca_cli.tables.table import Block, Task
 
 FILE_BYTES = 1 << 30  # then another is begun, so that one whose blocks have all been dropped is freed
@@ -56,8 +55,7 @@ class Store:
             if self.held > self.budget:
                 self._spill(kept)
                 self._resident.pop(kept)()
-        with suppress(OSError, AttributeError, TypeError):  # glibc keeps freed blocks resident unless asked
-            ctypes.CDLL(None).malloc_trim(0)
+        release_freed_memory()
 
     def close(self) -> None:
         for file in list(self._files):
@@ -95,8 +93,8 @@ class Store:
 def slab(kept: Sequence[Kept], columns: slice) -> np.ndarray:
     """Some columns of all the usable rows."""
     ends = np.cumsum([0, *(each.count for each in kept)])
-    whole = np.empty((ends[-1], kept[0].get().values[:0, columns].shape[1]))
+    whole = np.empty((ends[-1], len(range(kept[0].get().values.shape[1])[columns])))
     for each, (start, stop) in zip(kept, pairwise(ends), strict=True):
         block = each.get()
-        whole[start:stop] = block.values[slice(None) if block.usable is None else block.usable, columns]
+        whole[start:stop] = block.slab(columns)
     return whole

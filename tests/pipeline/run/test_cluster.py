@@ -1,5 +1,6 @@
 """Against a real scheduler and worker processes, with every port on 127.0.0.1."""
 
+import json
 import os
 import signal
 import socket
@@ -7,12 +8,14 @@ import subprocess
 import sys
 import time
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster, WorkerPlugin, get_task_stream
 from numpy.testing import assert_allclose
-from oracle import axes, correlated, frame, ratios, save, write
+from oracle import axes, correlated, frame, parse, ratios, save, write
+from scipy import sparse
 
 import pca_cli
 
@@ -88,7 +91,7 @@ def test_files_are_split_where_they_can_be(pca, client, flag, shards):
     def tasks(path):
         with get_task_stream(client) as stream:
             pca(f"fit {path} -o m.npz {flag}")
-        return len(stream.data)
+        return len(stream.data) - 2  # one carries the work, and one describes the first part
 
     assert [tasks(path) > 1 for path in shards.split()] == [True, True, False]  # a compressed file cannot be
 
@@ -131,9 +134,8 @@ def test_ctrl_c_leaves_no_temporary_file(pca, scratch, flag):
     assert os.listdir("out") == []
 
 
-def test_other_routes_say_that_they_run_locally(pca, flag, shards):
+def test_a_sample_says_that_it_runs_locally(pca, flag, shards):
     assert "runs locally" in pca(f"fit a.csv --sample 100 -o m.npz {flag}").err
-    assert "runs locally" in pca(f"fit a.csv --method kernel --landmarks 20 -o m.npz {flag}").err
 
 
 def test_another_version_on_a_worker(pca, flag, shards, monkeypatch):
@@ -161,3 +163,78 @@ def test_no_dask_and_no_pipes(pca, flag, shards, monkeypatch):
     pca.fails(f"fit - -o m.npz {flag}", "pipes", status=2)
     monkeypatch.setitem(sys.modules, "distributed", None)
     pca.fails(f"fit a.csv -o m.npz {flag}", "[cluster]")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--outliers",
+        "--top 3 --missing estimate",
+        "--categories note --max-missing 0.01",
+        "--method kernel --landmarks 20",
+        "--method ica --bins 4 -c x0,x1",
+        "--method select",
+    ],
+)
+def test_every_pass_runs_on_the_workers(pca, client, flag, shards, options):
+    line = f"transform {'a.csv' if 'note' in options else shards} -k 2 {options}"
+    with get_task_stream(client) as tasks:
+        far = pca(f"{line} {flag}")
+    assert "locally" not in far.err
+    assert len({task["worker"] for task in tasks.data}) == 2
+    pd.testing.assert_frame_equal(parse(far.out), pca.frame(line), atol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(40, 2100), (2050, 2100)])
+def test_wide_and_sparse_fits(pca, flag, block_cells, shape):
+    rng = np.random.default_rng(0)
+    values = rng.poisson(rng.gamma(0.02, 2, (4, shape[1]))[np.arange(shape[0]) % 4])
+    block_cells(400_000 if shape[0] > 2000 else 4000)
+    with h5py.File("t.h5", "w") as file:
+        matrix = sparse.csr_array(values)
+        for name, part in {
+            "data": matrix.data,
+            "indices": matrix.indices,
+            "indptr": matrix.indptr,
+            "shape": shape[::-1],
+            "barcodes": np.zeros(shape[0], "S1"),
+            "gene_names": np.arange(shape[1]).astype("S"),
+        }.items():
+            file[f"genome/{name}"] = part
+    np.save("t.npy", values)
+    near = pca.json("explain t.npy -k 3 --log")
+    for path in ("t.npy", "t.h5"):
+        outcome = pca(f"explain {path} -k 3 --log --format json {flag}")
+        assert "locally" not in outcome.err
+        assert_allclose(axes(json.loads(outcome.out)), axes(near), atol=1e-6)
+
+
+def test_drift_curse_and_a_saved_model(pca, flag, shards):
+    pca(f"fit {shards} -k 2 -o m.npz")
+    far, near = (pca.json(f"explain m.npz {shards} {more}")["on_input"] for more in (flag, ""))
+    assert far["tables"] == near["tables"]
+    far, near = (pca.json(f"curse {shards} {more}")["dimensions"] for more in (flag, ""))
+    assert [level["recall"] for level in far] == pytest.approx([level["recall"] for level in near])
+    pd.testing.assert_frame_equal(*(pca.frame(f"transform m.npz {shards} {more}") for more in (flag, "")))
+
+
+def test_kept_blocks_outlive_their_worker(pca, block_cells, shards):
+    class Dying(WorkerPlugin):
+        """One worker dies in a later pass."""
+
+        def setup(self, worker):
+            self.done = 0
+
+        def transition(self, key, start, finish, **_):
+            self.done += finish == "executing"
+            if self.done > 30 and not os.path.exists(mark):
+                open(mark, "x").close()
+                os._exit(1)
+
+    mark, line = os.path.abspath("died"), f"explain {shards} -k 2 --missing estimate"
+    block_cells(500)
+    with local_cluster(2) as running, Client(running, set_as_default=False) as connected:
+        connected.register_plugin(Dying())
+        far = pca.json(f"{line} --cluster {running.scheduler_address}")
+    assert os.path.exists(mark)
+    assert_same(far, pca.json(line))
