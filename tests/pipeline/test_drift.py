@@ -90,3 +90,16 @@ def test_missing_beside_a_model_is_for_that_run(pca):
     assert_allclose(pca.frame("transform m.npz gaps.csv --missing mean"), filled)
     pca.fails("transform m.npz gaps.csv", "--missing mean")
     pca.fails("explain m.npz gaps.csv --missing error", "line 2", "x1")
+
+
+@pytest.mark.parametrize("draw", ["lognormal", "standard_t"])
+def test_wide_scaled_heavy_tails_are_not_drift(pca, draw):
+    values = getattr(np.random.default_rng(0), draw)(*[3] * (draw == "standard_t"), size=(560, 300))
+    pca(f"fit {save(values[:60], 'a.parquet')} --scale -k 3 -o m.npz")
+    assert "No excess" in pca(f"explain m.npz {save(values[60:], 'b.parquet')}").out
+
+
+def test_one_constant_among_four_columns_binds(pca):
+    table = frame(correlated(400, 3) * 100).assign(mode=1)
+    pca(f"fit {save(table[:200], 'a.csv')} -k 1 -o m.npz")
+    assert pca.json(f"explain m.npz {save(table[200:].assign(mode=2), 'b.csv')}")["on_input"]["flagged"] == 1

@@ -179,3 +179,14 @@ def test_float32_products_keep_the_promise(pca, kind):
     assert_allclose(variances(pca.json("fit m.npz -k 2 -o n.npz")), expected.variances[:2], rtol=1e-6)
     if kind == "steep":
         pca.fails("fit m.npz -k 12 -o n.npz", "cannot resolve component 9")
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_auto_finds_nothing_in_unrelated_columns_of_unequal_size(pca, seed):
+    rng = np.random.default_rng(seed)
+    assert (
+        pca.json(f"explain {save(rng.normal(size=(300, 30)) * rng.uniform(0.1, 0.7, 30), 't.csv')} -k auto")[
+            "components"
+        ]
+        <= 2
+    )

@@ -111,3 +111,11 @@ def test_breaking_an_exact_relation_is_flagged(pca):
     pca(f"fit {save(train, 'a.csv')} -k all -o m.npz")
     new.loc[1, "total"] += 0.05
     assert pca.frame(f"transform m.npz {save(new / 2, 'b.csv')} --outliers").outlier.tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("scale", [False, True])
+def test_no_single_wide_fit_cries_wolf(seed, scale):
+    values = np.random.default_rng(seed).normal(size=(2060, 300))
+    model = pca_cli.fit(values[:60], components=3, scale=scale)
+    assert 0.003 < model.transform(values[60:], outliers=True).outlier.mean() < 0.03

@@ -328,3 +328,90 @@ def test_a_first_row_of_round_rising_numbers_is_never_silently_data(pca, names, 
 def test_an_answer_that_equals_its_columns_name_is_no_header(pca):
     text = "breakfast,tea,age\n" + "breakfast,black,39\nno,green,45\n" * 4
     assert "header" not in pca.fails(f"explain {write('a.csv', text)} -c breakfast,age", "text").err
+
+
+def table_below(top, label="s{}", rows=20, below=""):
+    """Five columns of fractions near 50 under these lines."""
+    values = np.random.default_rng(0).normal(50, 8, (rows, 5)).round(1)
+    body = "".join(f"{label.format(i + 1)},{','.join(map(str, row))}\n" for i, row in enumerate(values))
+    return write("t.csv", top + body + below), values
+
+
+@pytest.mark.parametrize(
+    "top, label, names",
+    [
+        ("Country,Year,Output,,,Prices,\n,,a,b,c,d,e\n", "c{},1990", "abcde"),
+        ("Site,Age,Scores,,,\n,,a,b,c,d\n", "s{}", ["Age", *"abcd"]),
+        ("State,a,b,c,d,e\n1,2,3,4,5,6\n", "s{}", "abcde"),
+        (
+            "Price,C,C,H,H,L\nTicker,72,67,72,67,72\nDate,,,,,\n",
+            "2020-01-{:02}",
+            ["C 72", "C 67", "H 72", "H 67", "L 72"],
+        ),
+        ("#YY,a,b,c,d,e\n#yr,degT,m/s,m/s,m,sec\n", "2023", "abcde"),
+        ("agency,a,b,c,d,e\n5s,14n,14n,14n,14n,14n\n", "USGS", "abcde"),
+        (",Unnamed: 0,a,b,c,d,e\n", "{0},{0}7", "abcde"),
+        ("#chr,start,end,a,b,c,d,e\n", "chr1,{0}00,{0}50", "abcde"),
+        ("!Sample_taxid,9606,9606,9606,9606,9606\n!series_matrix_table_begin\nID_REF,a,b,c,d,e\n", "p{}", "abcde"),
+    ],
+)
+def test_harder_tops(pca, top, label, names):
+    path, values = table_below(top, label, below="!series_matrix_table_end\n" * top.startswith("!"))
+    report = pca.json(f"explain {path}")
+    assert (report["rows"], report["columns"]) == (20, list(names))
+    np.testing.assert_allclose(ratios(report), svd(values).ratios)
+
+
+@pytest.mark.parametrize(
+    "top, label, flag",
+    [
+        ("gene,0,0,6,6,12\n", "gene", "--header"),
+        ("gene,1,2,3,1,2\n", "gene", "--header"),
+        ("drug,a,b,c,d,e\ndose,10,20,30,40,50\n", "x", "--header-rows"),
+        ("time,a,b,c,d,e\nHeight (m),100,40,60,80,10\n", "2020-01-{:02}", "--header-rows"),
+        ("Sample,a,b,c,d,e\nDetection Limit,0.1,1,0.5,0.2,0.01\n", "S-{}", "--header-rows"),
+    ],
+)
+def test_numbers_that_may_be_a_header_are_never_silently_data(pca, top, label, flag):
+    path, values = table_below(top, label)
+    np.testing.assert_allclose(ratios(pca.advised(f"explain {path}", flag)), svd(values).ratios)
+
+
+def test_a_second_block_under_another_label_is_refused(pca):
+    path, _ = table_below("Read 1,1,2,3,4,5\n", below="\nRead 2,1,2,3,4,5\ns1,50.5,50.1,49.2,48.3,50.9\n")
+    assert pca.advised(f"explain {path}", "--rows")["rows"] == 20
+
+
+@pytest.mark.parametrize(
+    "label, figure, flag",
+    [("All", np.mean, "--totals"), ("Max", np.max, "--rows"), ("SD", lambda x, axis: x.std(axis, ddof=1), "--rows")],
+)
+def test_a_summary_at_the_foot_is_named(pca, label, figure, flag):
+    _, values = table_below("n,a,b,c,d,e\n")
+    path, _ = table_below("n,a,b,c,d,e\n", below=f"{label},{','.join(map(str, figure(values, axis=0).round(6)))}\n")
+    assert pca.advised(f"explain {path}", flag)["rows"] == 20
+
+
+@pytest.mark.parametrize("parts", [slice(None), slice(8)])
+def test_a_sum_under_a_name_gets_a_caution(pca, parts):
+    _, values = table_below("")
+    path, _ = table_below(
+        f"n,a,b,c,d,e\nWest,{','.join(map(str, values[parts].sum(axis=0).round(1)))}\n",
+        "x",
+        below="East,1,2,3,4,5\n" * (parts.stop is not None),
+    )
+    assert ("sum of other rows" if parts.stop else "totals row") in pca.run(f"explain {path}").err
+
+
+@pytest.mark.parametrize("cell", ["[np.float64({}), np.float64({}), np.float64({})]", "{{{},{},{}}}"])
+def test_other_spellings_of_a_vector(pca, cell):
+    values = np.random.default_rng(0).normal(size=(9, 3))
+    write("t.csv", "id,v\n" + "".join(f'r{i},"{cell.format(*row)}"\n' for i, row in enumerate(values)))
+    np.testing.assert_allclose(ratios(pca.json("explain t.csv")), svd(values).ratios)
+
+
+def test_codes_and_non_detects_get_their_advice(pca):
+    path, _ = table_below("zip_code,a,b,c,d,e\n", "1{:03}7")
+    assert pca.advised(f"explain {path} --scale", "-x")["carried"] == ["zip_code"]
+    write("t.csv", "a,b,c\n" + "".join(f"{'ND' if i % 3 else i / 7},{i % 5 + 0.5},{i % 7 + 0.1}\n" for i in range(30)))
+    assert pca.advised("explain t.csv --missing mean", "--na")["columns"] == ["a", "b", "c"]
