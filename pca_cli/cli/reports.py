@@ -9,18 +9,22 @@ from pca_cli.core.errors import UsageError
 from pca_cli.tables.formats import shown
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
     from pca_cli.core.verdicts.explanation import Explanation
     from pca_cli.core.verdicts.geometry import Cube
     from pca_cli.core.verdicts.neighbours import Survival
 
+OF_ROWS = ("scores", "outliers")  # the values of --show that are pictures alone
+
 
 def check_plot(path: str | None) -> list[str]:
     """The files that a report with this --plot writes."""
-    if path is not None and _suffix(path) not in ("png", "svg", "pdf"):
-        raise UsageError(f"--plot takes a name that ends in .png, .svg or .pdf, not {shown(path)}.")
+    if path is not None and _suffix(path) not in ("png", "svg", "pdf", "html"):
+        raise UsageError(f"--plot takes a name that ends in .png, .svg, .pdf or .html, not {shown(path)}.")
     return ["-"] if path is None else ["-", path]
+
+
+def is_page(path: str | None) -> bool:
+    return path is not None and _suffix(path) == "html"
 
 
 def explanation(
@@ -33,9 +37,14 @@ def explanation(
 ) -> None:
     """`show` None is the overview; `most` shortens the variance table."""
     if plot is not None:
-        from pca_cli.report import explanation_plot
+        from pca_cli.report import pictures
 
-        _save(partial(explanation_plot.draw, result), plot)
+        _save(pictures.of_explanation(result, cautions, show, _suffix(plot)), plot)
+        show = None if show in OF_ROWS else show
+    if show in OF_ROWS:
+        from pca_cli.report import pictures
+
+        return _print(pictures.in_terminal(result, show))
     if format != "table":
         from pca_cli.report import data
 
@@ -58,9 +67,9 @@ def curse(result: "Cube | Survival", cautions: Sequence[str], format: str, plot:
     from pca_cli.report import curse, data, terminal
 
     if plot is not None:
-        from pca_cli.report import curse_plot
+        from pca_cli.report import pictures
 
-        _save(partial(curse_plot.draw, result), plot)
+        _save(pictures.of_curse(result, cautions, _suffix(plot)), plot)
     if format == "table":
         _print(terminal.render(curse.cube(result) if isinstance(result, Cube) else curse.survival(result)))
     else:
@@ -74,12 +83,11 @@ def _print(pieces: Iterable[str]) -> None:
         file.writelines(piece.encode(errors="backslashreplace") for piece in pieces)
 
 
-def _save(draw: Callable[["Figure"], None], path: str) -> None:
-    from pca_cli.report import figure
+def _save(picture: bytes, path: str) -> None:
     from pca_cli.tables.write.files import whole_file
 
     with whole_file(path) as file:
-        figure.save(draw, file, _suffix(path))
+        file.write(picture)
 
 
 def _suffix(path: str) -> str:

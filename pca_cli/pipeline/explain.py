@@ -18,10 +18,11 @@ from pca_cli.core.verdicts.outliers import ALPHA, Distances, Limits
 from pca_cli.pipeline.data.census import begin
 from pca_cli.pipeline.data.dataset import Dataset
 from pca_cli.pipeline.data.opening import open_dataset
-from pca_cli.pipeline.data.survey import Plotting, Survey
+from pca_cli.pipeline.data.survey import Survey
 from pca_cli.pipeline.fit import fit
 from pca_cli.pipeline.job import Job
 from pca_cli.pipeline.plan import Plan
+from pca_cli.pipeline.plotted import Picker, Plotting
 from pca_cli.pipeline.run.passes import first_pass, look_ahead
 from pca_cli.pipeline.run.rows import Work
 from pca_cli.pipeline.run.runtime import Runtime
@@ -34,49 +35,66 @@ def explain(job: Job, judging: Judging, plotting: Plotting | None, runtime: Runt
     data, alpha = open_dataset(job, runtime, scoring=job.model is not None), judging.alpha or ALPHA
     start = begin(data, runtime) if job.model is None else look_ahead(data, runtime)
     data = start.data
-    survey, judges = Survey.of(data, plotting), judging.max_outliers is not None
+    survey, picker = Survey.of(data), Picker.of(data, plotting) if plotting else None
+    judges = judging.max_outliers is not None or (plotting is not None and plotting.show == "outliers")
     if job.model is not None:
         model, limits = job.model, Limits.of(job.model, alpha) if judges else Limits.if_any(job.model, alpha)
-        work = Work(partial(_scored, replace(model, moments=None), limits, data.rounding, survey))
+        picker = picker and picker.seeing(model, limits)
+        work = Work(partial(_scored, replace(model, moments=None), limits, data.rounding, survey, picker))
         plan = Plan(False, "nothing", on_cluster=runtime.clusters(data.shape))
         if (found := first_pass(start, work, plan, runtime).result) is None:
             raise PcaError(f"{data.name} has no rows to check the model against.")
-        explanation, shares = _explained(model, alpha, data, survey, found)
-        drift = _drift(model, shares, None if limits is None else expected_share(model, alpha), *found[3:])
+        explanation, shares = _explained(model, alpha, data, survey, picker, found)
+        drift = _drift(model, shares, None if limits is None else expected_share(model, alpha), *found[4:])
         return replace(explanation, drift=drift), shares
 
     linear = method_of(job.recipe).loadings is not None and job.recipe.missing != "estimate"
-    if judges or not linear or len(data.names) > DIRECT_LIMIT:
+    page = plotting is not None and plotting.page
+    if judges or page or not linear or len(data.names) > DIRECT_LIMIT:
         needed = judges or plotting is not None or len(data.schema) > 0
         fitted = fit(start, runtime, revisit=needed)
+        model = fitted.model
         if not needed or fitted.rows is None:
-            return Explanation(fitted.model, alpha), []
-        limits = Limits.of(fitted.model, alpha, new=False) if judges else None
-        found = fitted.rows.reduce(Work(partial(_scored, fitted.model, limits, data.rounding, survey)))
-        return _explained(fitted.model, alpha, data, survey, found)
+            return Explanation(model, alpha), []
+        limits = (Limits.of if judges else Limits.if_any)(model, alpha, new=False) if judges or page else None
+        picker = picker and picker.seeing(model, limits, fitted.rows)
+        work = Work(partial(_scored, replace(model, moments=None), limits, data.rounding, survey, picker))
+        return _explained(model, alpha, data, survey, picker, fitted.rows.reduce(work))
 
-    # Scores are linear in the rows, so the groups' means can be gathered before the axes are known.
-    fitted = fit(start, runtime, also=survey)
+    # Scores are linear in the rows, so the groups' means and a sample can be gathered before the axes are known.
+    fitted = fit(start, runtime, also=partial(_unscored, survey, picker))
     model, rows = fitted.model, fitted.model.effective_rows or fitted.model.n_samples
     project = lambda values: model.project(model.preparation.standardise(values))  # noqa: E731
-    findings = survey.findings(
-        fitted.extra, model.n_samples, rows, project, model.preparation.mean, model.score_variance * (1 - 1 / rows)
+    groups = survey.findings(
+        fitted.extra[0], rows, project, model.preparation.mean, model.score_variance * (1 - 1 / rows)
     )
-    return Explanation(model, alpha, *findings), []
+    if picker is None:
+        return Explanation(model, alpha, groups), []
+    picker = picker.seeing(model, None, fitted.rows)
+    scatter = picker.scatter(data, picker.scored_late(fitted.extra[1]), None, model.n_samples, 0)
+    return Explanation(model, alpha, groups, scatter, view=picker.view), []
 
 
-def _scored(model: Model, limits: Limits | None, rounding: np.ndarray, survey: Survey, block: Block) -> Any:
-    """The survey, the scores' margins, the rows judged and outside; then what only the drift report needs."""
+def _unscored(survey: Survey, picker: Picker | None, block: Block) -> Any:
+    return survey(block), picker and picker.unscored(block)
+
+
+def _scored(
+    model: Model, limits: Limits | None, rounding: np.ndarray, survey: Survey, picker: Picker | None, block: Block
+) -> Any:
+    """The survey, the rows to plot, the scores' margins, the rows judged and outside; then what only drift needs."""
     if not (block := block.only_usable()).count:
         return None
     standardised = model.preparation.standardise(block.values)
     projections = model.project(standardised)
     distances = Distances.of(model, standardised, projections, rounding)
-    outside = 0 if limits is None else int((limits.culprits(projections, distances) >= 0).sum())
+    culprits = None if limits is None else limits.culprits(projections, distances)
+    outside = 0 if culprits is None else int((culprits >= 0).sum())
     counts = Counter({(block.source, "rows"): block.count, (block.source, "outside"): outside})
     lost = column_sums(np.square(distances.residuals), block.weights)
     return (
         survey(block, projections),
+        picker and picker.scored(block, standardised, projections, distances, culprits),
         Margins.of(projections, block.weights),
         counts,
         Margins.of(standardised, block.weights),
@@ -86,17 +104,18 @@ def _scored(model: Model, limits: Limits | None, rounding: np.ndarray, survey: S
 
 
 def _explained(
-    model: Model, alpha: float, data: Dataset, survey: Survey, found: Any
+    model: Model, alpha: float, data: Dataset, survey: Survey, picker: Picker | None, found: Any
 ) -> tuple[Explanation, list[Share]]:
-    gathered, scores, counts = found[:3]
+    gathered, picked, scores, counts = found[:4]
     mass = scores.mass
-    findings = survey.findings(
-        gathered, mass.count, mass.effective, np.asarray, scores.mean, scores.squares / mass.total
-    )
+    groups = survey.findings(gathered, mass.effective, np.asarray, scores.mean, scores.squares / mass.total)
     shares = [
         Share(part.table.name, counts[part.number, "rows"], counts[part.number, "outside"]) for part in data.parts
     ]
-    return Explanation(model, alpha, *findings), shares
+    if picker is None:
+        return Explanation(model, alpha, groups), shares
+    scatter = picker.scatter(data, picked[0].rows(), picked[1], mass.count, Share.of_all(shares).outside)
+    return Explanation(model, alpha, groups, scatter, view=picker.view), shares
 
 
 def _drift(

@@ -13,9 +13,9 @@ WIDTH = 80
 ACCENT = "cyan"
 
 
-def render(parts: Iterable[RenderableType]) -> list[str]:
-    """As standard output would show them; in a pipe, without colour and without wrapping."""
-    terminal = sys.stdout is not None and sys.stdout.isatty()
+def render(parts: Iterable[RenderableType], plain: bool = False) -> list[str]:
+    """As standard output would show them; in a pipe or if `plain`, without colour and without wrapping."""
+    terminal = not plain and sys.stdout is not None and sys.stdout.isatty()
     styled = terminal and not os.environ.get("NO_COLOR")
     text = io.StringIO()
     console = Console(

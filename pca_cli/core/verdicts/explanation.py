@@ -1,7 +1,9 @@
 """What a reduction cost, and what its components mean."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,6 +12,9 @@ from pca_cli.core.model import Model
 from pca_cli.core.solvers import choose
 from pca_cli.core.verdicts.drift import Drift
 from pca_cli.core.verdicts.outliers import ALPHA, Limits
+
+if TYPE_CHECKING:
+    from pca_cli.core.view import View
 
 SHARES = (0.8, 0.9, 0.95, 0.99)
 
@@ -24,14 +29,32 @@ class Component:
 
 
 @dataclass(frozen=True)
-class Scatter:
-    """The scores (n, k) of a sample of the `rows`, and each one's label in the column `color`."""
+class Judged:
+    """How the rows of a scatter lie to the limits. Of all rows, so many are `outside`."""
 
-    scores: np.ndarray
+    limits: Limits
+    outside: int
+    t2: np.ndarray
+    q: np.ndarray
+    culprits: np.ndarray  # as from `Limits.culprits`
+    worst: list[int]  # the places in the scatter of the worst of all rows, from the worst down
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """A sample of the `rows` in a seeded order, then any of the worst outliers that it missed."""
+
     rows: int
+    sampled: int
+    ids: np.ndarray  # (n,) they rise with the input
+    place: Callable[[int], str]  # from an id to "line 12"
+    scores: np.ndarray  # (n, the view's axes)
+    measured: np.ndarray  # (n, the first few measurements)
+    texts: dict[str, list[str]]  # the cells of some other columns
     color: str | None = None
-    labels: list[str] = field(default_factory=list)
-    names: list[str] = field(default_factory=list)  # of the rows, if there are few
+    label: str | None = None
+    shape: str | None = None
+    judged: Judged | None = None
 
 
 @dataclass(frozen=True)
@@ -51,6 +74,7 @@ class Explanation:
     groups: dict[str, Grouping] = field(default_factory=dict)
     scatter: Scatter | None = None
     drift: Drift | None = None
+    view: "View | None" = None  # for pictures
 
     @cached_property
     def limits(self) -> Limits | None:

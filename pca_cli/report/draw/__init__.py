@@ -1,0 +1,1 @@
+"""The renderers of charts: an image, the terminal, and a web page."""
