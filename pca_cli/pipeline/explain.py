@@ -52,7 +52,8 @@ def explain(job: Job, judging: Judging, plotting: Plotting | None, runtime: Runt
     page = plotting is not None and plotting.page
     if judges or page or not linear or len(data.names) > DIRECT_LIMIT:
         needed = judges or plotting is not None or len(data.schema) > 0
-        fitted = fit(start, runtime, revisit=needed)
+        # For a picture a file is read twice, not held, so that memory stays flat.
+        fitted = fit(start, runtime, revisit=needed and (plotting is None or start.shape.again == "never"))
         model = fitted.model
         if not needed or fitted.rows is None:
             return Explanation(model, alpha), []

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from os.path import commonprefix
 from typing import Self
 
 import numpy as np
@@ -133,8 +132,9 @@ class Picker:
 def _table_names(data: Dataset) -> list[str]:
     """Without the folders that they share."""
     names = [part.table.name for part in data.parts]
-    shared = commonprefix(names).rfind("/") + 1
-    return [name[shared:] for name in names]
+    while all("/" in name for name in names) and len({name.partition("/")[0] for name in names}) == 1:
+        names = [name.partition("/")[2] for name in names]
+    return names
 
 
 def _place(data: Dataset, names: list[str], number: int) -> str:

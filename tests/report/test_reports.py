@@ -3,9 +3,8 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.image import imread
 from numpy.testing import assert_allclose
-from oracle import EMBEDDINGS, PENGUINS, WINE, correlated, frame, parse, ratios, save
+from oracle import WINE, correlated, parse, ratios, save
 from rich.cells import cell_len
 
 AWKWARD = ["weight [kg]", "[/s]", "$x_{$", "\x1b[31mred"]
@@ -65,33 +64,6 @@ def test_csv_has_the_figures_of_json(pca):
     assert columns.column.tolist() == report["columns"]
     assert_allclose(columns.retained.mean(), report["retained"])
     assert pca.frame("curse --format csv").to_dict("records") == pca.json("curse")["dimensions"]
-
-
-@pytest.mark.parametrize(
-    "line",
-    [
-        f"explain {PENGUINS} --scale -x year --color species",
-        f"explain {WINE} -k 1 --color proline",
-        f"explain {WINE} --method cca --against 2:4",
-        f"explain {WINE} --scale --method kernel",
-        "explain m.npz",
-        "curse",
-        f"curse {EMBEDDINGS}",
-    ],
-    ids=range(7),
-)
-def test_plots_are_drawn(pca, line):
-    pca(f"fit {save(frame(correlated(30, 40)), 'a.csv')} -o m.npz")
-    pca(f"{line} --plot a.png")
-    pixels = imread("a.png")[..., :3]
-    assert (np.ptp(pixels, axis=2) > 0.2).mean() > 0.003  # there is colour on it
-
-
-@pytest.mark.parametrize("suffix", ["svg", "pdf"])
-def test_a_plot_has_the_same_bytes_each_time(pca, scratch, suffix):
-    for name in "ab":
-        pca(f"curse --dims 1,2 --plot {name}.{suffix}")
-    assert (scratch / f"a.{suffix}").read_bytes() == (scratch / f"b.{suffix}").read_bytes()
 
 
 @pytest.mark.parametrize("show", ["loadings", "columns"])

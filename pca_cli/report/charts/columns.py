@@ -127,7 +127,8 @@ def ordered_axis(view: View) -> np.ndarray | None:
     counting, even = steps[0] in (0, 1) and gaps[0] == 1, np.abs(gaps).max() < 1.5 * np.abs(gaps).min()
     leading = view.covariances[: max(len(view.kept), 2)][:2]
     smooth = len(steps) >= 20 and np.square(np.diff(leading)).mean() < 0.4 * leading.var(axis=1).mean()
-    return steps if smooth or (even and not counting) else None
+    bare = coding.numbers[0].lstrip("X-")[:1].isdecimal()  # R puts an X before a number
+    return steps if smooth or (bare and even and not counting) else None
 
 
 def _curve(model: Model, steps: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

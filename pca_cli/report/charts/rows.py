@@ -59,6 +59,7 @@ def outliers(scatter: Scatter) -> Chart:
         ends = [np.full(2, limit), np.array([along.max(), along.min()])]
         marks.append(Mark("line", ends[side], ends[1 - side], RED, [name], dash=1))
     worst = judged.worst[: NAMED_OUTLIERS if 5 * judged.outside < scatter.rows else 2]  # else they are a crowd
+    marks += [Mark("dots", t2[worst], y[worst], RED)] * (len(t2) > 1500)  # so many rows are drawn faint
     marks.append(Mark("text", t2[worst], y[worst], INK, row_names(scatter, worst)))
     title = f"{judged.outside:,} of {counted(scatter.rows, 'row')} outside the limits"
     return Chart(title, t2_axis, y_axis, marks, sampling(scatter), (t2, y))

@@ -45,7 +45,8 @@ def drawn(charts: Sequence[Chart], looks: Looks, kind: str, title: str = "") -> 
         figure = Figure(layout="constrained", dpi=110 if len(charts) > 1 else 200)
         FigureCanvasAgg(figure)
         panels = list(zip(charts, _arranged(figure, len(charts)), strict=True))
-        for chart, axes in panels:
+        for number, (chart, axes) in enumerate(panels, 1):
+            axes.set_gid(f"panel-{number}")  # for whoever edits the SVG
             _chart(axes, chart, looks)
         if with_rows := [axes for chart, axes in panels if chart.rows is not None]:
             _legend(figure, with_rows[0], looks)
@@ -148,7 +149,7 @@ def _rows(axes: Axes, x: np.ndarray, y: np.ndarray, looks: Looks) -> None:
     there = np.isfinite(x + y)
     colours, shapes, hollow = colours[there], shapes[there], (shapes[there] // 8 == 1)[:, None]
     size = np.clip(7000 / count, 4, 42)
-    points = axes.scatter(x[there], y[there], size, linewidths=0, rasterized=count > 2000, gid="rows")
+    points = axes.scatter(x[there], y[there], size, linewidths=0, rasterized=count > 2000, gid=f"{axes.get_gid()}-rows")
     points.set_facecolor(colours * np.where(hollow, [1, 1, 1, 0], 1))
     if hollow.any():
         points.set(edgecolor=colours, linewidth=min(size / 15, 1))

@@ -5,9 +5,9 @@ from matplotlib.axes import Axes
 
 from pca_cli.report.charts.chart import Chart
 
-# Each label tries eight directions at four distances, in points. Beyond the first it gets a leader.
-_WAYS = np.tile([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)], (4, 1))
-_GAPS = np.repeat([5, 13, 24, 38], 8)
+# Each label tries eight directions at six distances, in points. Beyond the first it gets a leader.
+_WAYS = np.tile([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)], (6, 1))
+_GAPS = np.repeat([5, 13, 24, 36, 50, 66], 8)
 _STEPS = _WAYS / np.linalg.norm(_WAYS, axis=1, keepdims=True) * _GAPS[:, None]
 
 
@@ -43,6 +43,7 @@ def place(axes: Axes, chart: Chart) -> int:
                 missed += 1
                 continue
             taken = np.append(taken, [[low[best, 0], high[best, 0]]], axis=0)
+            text.set_gid(f"{axes.get_gid()}-label-{len(taken)}")
             text.xyann = tuple((centres[best] - at) / unit)
             text.set_bbox({"facecolor": "white", "alpha": 0.7 * bool(covered[best]), "linewidth": 0, "pad": 0.6})
             if _GAPS[best] > _GAPS[0]:

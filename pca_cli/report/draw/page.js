@@ -13,9 +13,15 @@ const figure = (value) => (Number.isNaN(value) ? "missing" : String(Number(value
 
 const data = (() => {
   const [packed, body] = JSON.parse(byId("data").textContent);
-  const unpack = (text) => Array.from(new Float64Array(Uint8Array.from(atob(text), (c) => c.charCodeAt(0)).buffer));
+  const unpack = (text) => {
+    const binary = atob(text);
+    const bytes = new Uint8Array(binary.length);
+    for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);
+    return Array.from(new Float64Array(bytes.buffer));
+  };
   const arrays = [];
   const revive = (holder) => {
+    if (Array.isArray(holder) && holder.every((item) => typeof item !== "object")) return;
     for (const [key, value] of Object.entries(holder)) {
       if (value === null || typeof value !== "object") continue;
       if ("array" in value) holder[key] = arrays[value.array] ??= unpack(packed[value.array]);
@@ -95,7 +101,8 @@ function ruler({ title, ticks, scale }, zeroline) {
   Object.assign(made, { showgrid: false, showline: true, linecolor: "#888", ticks: "outside" });
   if (ticks.length) Object.assign(made, { tickvals: [...ticks.keys()], ticktext: ticks.map(safe) });
   if (scale === "percent") Object.assign(made, { tickformat: ".0%", hoverformat: ".1%", range: [0, 1.03] });
-  return { ...made, type: scale === "log" ? "log" : "linear", ...(scale === "log" ? { exponentformat: "e" } : {}) };
+  if (scale === "log") Object.assign(made, { minorloglabels: "complete", nticks: 6, exponentformat: "power" });
+  return { ...made, type: scale === "log" ? "log" : "linear" };
 }
 
 // What was searched for, as a mark on this chart.
@@ -175,7 +182,7 @@ async function redraw() {
   for (const [name, chart] of Object.entries(data.charts)) {
     if (mine !== turn) return;
     if (chart.rows || name in data.turned || !byId(name).querySelector(".plot").data) await draw(name);
-    await new Promise((resume) => setTimeout(resume));
+    await new Promise((resume) => requestAnimationFrame(() => setTimeout(resume)));
   }
   if (mine === turn) setAll(byId("charts"), { "aria-busy": false });
 }
