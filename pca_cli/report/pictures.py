@@ -30,7 +30,10 @@ def panels(explanation: Explanation, show: str | None = None) -> dict[str, Chart
     elif not view.lone:
         found["circle"] = columns.circle(view, view.pair)
     found |= {"drift": columns.shifts(view, drift)} if drift else {}
-    found |= {"variance": columns.scree(explanation), "loadings": columns.loadings(view, alone=show is not None)}
+    found |= {
+        "variance": columns.scree(explanation),
+        "loadings": columns.loadings(view, view.pair, alone=show is not None),
+    }
     if view.model.coding.categories:  # the levels say little of the columns that they belong to
         found["columns"] = columns.kept(explanation)
     return found if show is None else {show: found[show]}
@@ -49,6 +52,8 @@ def of_explanation(explanation: Explanation, cautions: Sequence[str], show: str 
         makers["scores"] = partial(rows.scores, explanation, view, scatter)
     if show is None and not view.lone:
         makers["circle"] = partial(columns.circle, view)
+    if "loadings" in charts and view.model.coding.categories:
+        makers["loadings"] = partial(columns.loadings, view, alone=show is not None)
     pairs = list(permutations(range(len(view.names)), 2))
     turned = {name: {f"{i},{j}": make((i, j)) for i, j in pairs} for name, make in makers.items()}
     charts = {name: make(view.pair) for name, make in makers.items()} | charts

@@ -67,7 +67,7 @@ def test_a_second_grouping_takes_the_shapes(svg):
 
 @pytest.mark.parametrize("rows", [40, 150])
 def test_labels_do_not_collide_and_those_left_out_are_counted(svg, rows):
-    table = frame(correlated(rows, 2)).assign(name=[f"sample number {i}" for i in range(rows)])
+    table = frame(np.random.default_rng(0).normal(size=(rows, 2))).assign(name=[f"sample {i}" for i in range(rows)])
     root = svg(f"explain {save(table, 'a.csv')} --show scores --label name")
     labels = [each for each in root.iter() if "-label-" in each.get("id", "")]
     boxes = [corners(label.find(".//{*}path")) for label in labels]

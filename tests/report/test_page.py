@@ -134,7 +134,7 @@ def test_drift_on_a_phone(pca, opened):
     pca(f"fit {save(correlated(200, 5), 'old.csv')} -k 2 -o m.npz")
     page = opened(f"explain m.npz {save(frame(correlated(50, 5, 1)).eval('x2 = x2 + 90'), 'new.csv')}", width=360)
     assert page.inner_text("h1").startswith("New data: 50 of 50 rows")
-    assert page.locator("#drift .ytick").first.text_content() == "x2"
+    assert page.locator("#drift .ytick text").first.text_content() == "x2"
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     assert all(plot.bounding_box()["width"] > 300 for plot in page.locator(".plot").all())
 

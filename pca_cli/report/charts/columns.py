@@ -6,6 +6,7 @@ import numpy as np
 
 from pca_cli.core.errors import percent, shortened
 from pca_cli.core.model import Model
+from pca_cli.core.steps import steps_of
 from pca_cli.core.verdicts.drift import Drift
 from pca_cli.core.verdicts.explanation import Explanation
 from pca_cli.core.view import View
@@ -20,7 +21,13 @@ Pair = tuple[int, int]
 def axis(view: View, i: int) -> Axis:
     """With its share, which for a selected column is what it adds to those before it."""
     share, name = percent(view.explained[i] / view.model.total_variance), shortened(view.names[i], 40)
+    if view.model.method.selects and i < len(view.kept):
+        name = with_steps(view.model, name)
     return Axis(f"{name} ({'rebuilds ' * view.model.method.selects}{share} of the variance)")
+
+
+def with_steps(model: Model, column: str) -> str:
+    return ", ".join([column, *(step.title for step in steps_of(model.recipe))])
 
 
 def scree(explanation: Explanation) -> Chart:
@@ -39,22 +46,29 @@ def scree(explanation: Explanation) -> Chart:
     return Chart(title, x, Axis("share of the variance", scale="percent"), [m for m in marks if len(m.x)], note)
 
 
-def loadings(view: View, alone: bool) -> Chart:
+def loadings(view: View, pair: Pair, alone: bool = False) -> Chart:
     """Levels as points, an ordered axis as curves, and other columns as a heat map."""
     model = view.model
     if model.coding.categories:
-        marks = [levels(view, view.pair, MOST_LEVELS if alone else MOST_LEVELS // 3)]
+        marks = [levels(view, pair, MOST_LEVELS if alone else MOST_LEVELS // 3)]
         note = _top("The leading", len(marks[0].x), len(model.columns) - model.coding.kept, "levels")
-        x, y = (axis(view, i) for i in view.pair)
-        origin = tuple(view.units[1][list(view.pair)])
-        return Chart("Levels, each at the mean of its rows", x, y, marks, note, origin=origin)
+        x, y = (axis(view, i) for i in pair)
+        origin = tuple(view.units[1][list(pair)])
+        return Chart(
+            "Levels, each at the mean of its rows" + " before --unit" * model.recipe.unit,
+            x,
+            y,
+            marks,
+            note,
+            origin=origin,
+        )
     title, matrix = "Loadings", view.weights
-    if model.method.loadings is None or model.method.selects:
+    if model.method.loadings is None or model.method.selects or model.method.paired:
         title, matrix = "Correlations", view.correlations
     elif model.method.loadings == "covariances":
         matrix = view.correlations * np.sqrt(model.column_variance)
     steps = ordered_axis(view)
-    chosen = [0] if view.lone else sorted({*range(len(view.kept))[: None if steps is None else 3], *view.pair})
+    chosen = [0] if view.lone else sorted({*range(len(view.kept))[: None if steps is None else 3], *pair})
     if steps is not None:
         y, marks = Axis(title[:-1].lower()), []
         for n, i in enumerate(chosen):

@@ -1,5 +1,6 @@
 """How rows are told apart: by group, on a scale, and by name."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,7 +29,7 @@ class Key:
         numbers = _numbers(list(tally))
         if numbers is not None and scale and len(tally) > OTHERS:
             return cls(title, np.array([numbers[cell] for cell in cells]))
-        names = sorted(name for name, _ in tally.most_common(OTHERS))
+        names = sorted((name for name, _ in tally.most_common(OTHERS)), key=_in_counting_order)
         names = names if numbers is None else sorted(names, key=lambda name: np.nan_to_num(numbers[name], nan=np.inf))
         codes = {name: code for code, name in enumerate(names)}
         groups = [shortened(name, 28) or "(empty)" for name in names]
@@ -67,6 +68,10 @@ def row_names(scatter: Scatter, rows: Sequence[int], width: int = 24) -> list[st
     column = naming_column(scatter)
     names = ((column is not None and scatter.texts[column][i]) or scatter.place(int(scatter.ids[i])) for i in rows)
     return [shortened(name.rpartition("/")[2] if name.count("/") > 2 else name, width) for name in names]
+
+
+def _in_counting_order(name: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
 
 
 def _numbers(cells: Sequence[str]) -> dict[str, float] | None:

@@ -5,7 +5,6 @@ from itertools import combinations
 import numpy as np
 
 from pca_cli.core.errors import counted, percent, shortened
-from pca_cli.core.steps import steps_of
 from pca_cli.core.verdicts.explanation import Explanation, Scatter
 from pca_cli.core.view import View
 from pca_cli.report.charts import columns
@@ -21,6 +20,8 @@ def scores(explanation: Explanation, view: View, scatter: Scatter, pair: columns
     points, origin = scatter.scores[:, both].T, view.units[1][both]
     sizes = np.sqrt(view.variance[both]) * view.units[0][both]
     marks, notes = _named(scatter, points), [sampling(scatter)]
+    if marks and len(scatter.ids) > MOST_NAMES:
+        notes.append(f"Names go to the {MOST_NAMES} farthest.")
     if explanation.drift is not None:
         marks = [*_training(explanation, view, both), *marks]
     elif not (view.lone or model.recipe.unit or model.kernel):
@@ -55,7 +56,7 @@ def outliers(scatter: Scatter) -> Chart:
         y, y_axis, limits = np.argsort(np.argsort(scatter.ids)) + 1.0, Axis("rows in order", scale="count"), limits[:1]
     marks = []
     for side, (name, limit) in enumerate(limits):
-        along = np.append((y, t2)[side], [value * 1.1 for _, value in limits[1 - side : 2 - side]])
+        along = np.append((y, t2)[side], [[value / 4, value * 1.2] for _, value in limits[1 - side : 2 - side]])
         ends = [np.full(2, limit), np.array([along.max(), along.min()])]
         marks.append(Mark("line", ends[side], ends[1 - side], RED, [name], dash=1))
     worst = judged.worst[: NAMED_OUTLIERS if 5 * judged.outside < scatter.rows else 2]  # else they are a crowd
@@ -70,7 +71,7 @@ def table(view: View, scatter: Scatter) -> list[Chart]:
     model, charts = view.model, []
     if len(model.columns) > 3 or model.coding.categories or model.kernel:
         return []
-    mean, steps = model.preparation.mean, ", ".join(step.title for step in steps_of(model.recipe))
+    mean = model.preparation.mean
     reaches = REACH * view.correlations * np.sqrt(model.column_variance) * model.preparation.scale
     lengths = np.linalg.norm(reaches / model.preparation.scale, axis=1, keepdims=True)
     reaches *= np.maximum(lengths.max() / 4 / np.where(lengths > 0, lengths, np.inf), 1)  # or a weak axis is a dot
@@ -79,7 +80,7 @@ def table(view: View, scatter: Scatter) -> list[Chart]:
         for i in sorted({*view.pair, *range(len(view.kept))} - ({1} if view.lone else set()))[:3]:
             x, y = (mean[j] + reaches[i, j] * np.array([1, -1]) for j in (a, b))
             marks.append(Mark("line", x, y, INK, [shortened(view.names[i], 22)], dash=int(i >= len(view.kept))))
-        across, up = (Axis(shortened(model.columns[j], 40) + f" ({steps})" * bool(steps)) for j in (a, b))
+        across, up = (Axis(columns.with_steps(model, shortened(model.columns[j], 40))) for j in (a, b))
         points, equal = (scatter.measured[:, a], scatter.measured[:, b]), not model.recipe.divides
         charts.append(Chart("The data, and the axes through it", across, up, marks, rows=points, equal=equal))
     return charts

@@ -132,7 +132,7 @@ def _mark(axes: Axes, mark: Mark, origin: tuple[float, float]) -> None:
         arrow = {"arrowstyle": "->", "color": mark.colour, "shrinkA": 0, "shrinkB": 0}
         for tip in zip(mark.x.tolist(), mark.y.tolist(), strict=True):
             axes.annotate("", tip, origin, arrowprops=arrow).set_in_layout(False)
-        axes.update_datalim(np.column_stack([mark.x, mark.y]))
+        axes.update_datalim(np.column_stack([mark.x + 0.25 * (mark.x - origin[0]), mark.y]))  # room for the labels
 
 
 def _rows(axes: Axes, x: np.ndarray, y: np.ndarray, looks: Looks) -> None:

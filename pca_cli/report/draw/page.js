@@ -101,7 +101,7 @@ function ruler({ title, ticks, scale }, zeroline) {
   Object.assign(made, { showgrid: false, showline: true, linecolor: "#888", ticks: "outside" });
   if (ticks.length) Object.assign(made, { tickvals: [...ticks.keys()], ticktext: ticks.map(safe) });
   if (scale === "percent") Object.assign(made, { tickformat: ".0%", hoverformat: ".1%", range: [0, 1.03] });
-  if (scale === "log") Object.assign(made, { minorloglabels: "complete", nticks: 6, exponentformat: "power" });
+  if (scale === "log") Object.assign(made, { minorloglabels: "complete", nticks: 6, tickformat: "~g" });
   return { ...made, type: scale === "log" ? "log" : "linear" };
 }
 
