@@ -22,7 +22,7 @@ from pca_cli.report.charts.rows import sampling
 from pca_cli.report.finding import Finding
 
 # Plotly takes half of a page's 10 MB.
-TEXT_BYTES, MOST_COLUMNS = 1_200_000, 8000
+TEXT_BYTES, MOST_COLUMNS = 1_500_000, 8000
 
 
 @dataclass(frozen=True)
@@ -70,11 +70,11 @@ def written(
 
 def _rows(view: View, scatter: Scatter) -> dict[str, Any]:
     """The columns that were asked for come first, and the others while there is room."""
-    texts, room, looks = {}, TEXT_BYTES, Looks.of(scatter)
+    names = row_names(scatter, range(len(scatter.ids)), 60)
+    texts, room, looks = {}, TEXT_BYTES - _size(names), Looks.of(scatter)
     for name, cells in scatter.texts.items():
         short = [shortened(cell) for cell in cells]
-        size = len(_json(short).encode(errors="replace"))
-        if size <= room or name in (scatter.color, scatter.label, scatter.shape):
+        if (size := _size(short)) <= room or name in (scatter.color, scatter.label, scatter.shape):
             texts[name], room = short, room - size
     keys = {name: Key.of(name, scatter.texts[name]) for name in texts}
     keys = {name: key for name, key in keys.items() if name == scatter.color or np.mean(key.values == OTHERS) < 0.5}
@@ -84,13 +84,17 @@ def _rows(view: View, scatter: Scatter) -> dict[str, Any]:
         keys.setdefault(name, Key(shortened(name, 40), values))
     return {
         "count": scatter.rows,
-        "names": row_names(scatter, range(len(scatter.ids)), 60),
+        "names": names,
         "places": [shortened(scatter.place(number), 40) for number in scatter.ids.tolist()],
         "texts": [(shortened(name, 40), cells) for name, cells in texts.items()],
         "keys": list(keys.values()),
         "color": -1 if scatter.color is None else list(keys).index(scatter.color),
         "shape": None if looks.shape is looks.color else looks.shape,
     }
+
+
+def _size(cells: list[str]) -> int:
+    return len(_json(cells).encode(errors="replace"))
 
 
 def _columns(view: View) -> dict[str, Any]:
@@ -107,6 +111,8 @@ def _json(data: Any) -> str:
     def plain(value: Any) -> Any:
         if is_dataclass(value):
             return vars(value)
+        if value.dtype.kind == "i":  # codes and places are shorter as digits
+            return value.tolist()
         return {"array": arrays.setdefault(value.astype("<f8").tobytes(), len(arrays))}
 
     body = json.dumps(data, default=plain, ensure_ascii=False, separators=(",", ":"))
