@@ -51,7 +51,7 @@ def test_the_readme_shows_real_output():
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_option_is_documented(name):
-    documented = set(re.findall(r"`(--?[a-z-]+)", PAGES["commands.md"] + PAGES["input.md"]))
+    documented = set(re.findall(r"`(--?[a-z-]+)", PAGES["commands.md"] + PAGES["input.md"] + PAGES["pictures.md"]))
     options = {flag for parameter in COMMANDS[name].params for flag in parameter.opts + parameter.secondary_opts}
     assert options - documented == {"paths"}
 

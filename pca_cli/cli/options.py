@@ -40,7 +40,7 @@ Format = Annotated[
     Literal["table", "json", "csv"],
     option("--format", metavar="NAME", help="table (the default), or json or csv at full precision."),
 ]
-Plot = Annotated[str | None, option("--plot", metavar="FILE", help="Also draw a picture: .png, .svg or .pdf.")]
+Plot = Annotated[str | None, option("--plot", metavar="FILE", help="Also draw it: .png, .svg, .pdf or .html.")]
 
 
 def whole_number(least: int, text: str | int) -> int:

@@ -24,8 +24,8 @@ from pca_cli.pipeline.job import Job
 from pca_cli.pipeline.plan import Plan
 from pca_cli.pipeline.plotted import Picker, Plotting
 from pca_cli.pipeline.run.passes import first_pass, look_ahead
-from pca_cli.pipeline.run.rows import Work
 from pca_cli.pipeline.run.runtime import Runtime
+from pca_cli.pipeline.run.work import Work
 from pca_cli.pipeline.settings import Judging
 from pca_cli.tables.table import Block
 
