@@ -1,4 +1,4 @@
-"""Exact, streaming principal component analysis of CSV and Parquet tables."""
+"""Exact, streaming principal component analysis of tables."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from pca_cli.api import Model, fit, load
 
 __all__ = ["Model", "PcaError", "PcaWarning", "fit", "load"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def __getattr__(name: str) -> Any:

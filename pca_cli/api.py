@@ -91,6 +91,8 @@ class Model:
         A row with gaps gets NaN, unless the model fills them.
         """
         model = self._model
+        if isinstance(array, np.ma.MaskedArray):
+            array = np.ma.filled(array.astype(np.float64), np.nan)
         rows: Any = array if hasattr(array, "tocsr") else np.asarray(array)
         width = len(model.coding.numbers)
         if model.coding.categories:

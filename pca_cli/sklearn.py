@@ -14,6 +14,7 @@ from pca_cli.core import model as core
 from pca_cli.core.errors import PcaError, RankError
 from pca_cli.core.preparation import stepped
 from pca_cli.core.recipe import Recipe
+from pca_cli.core.verdicts.drift import with_sample
 from pca_cli.pipeline import arrays
 
 try:
@@ -34,6 +35,9 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
     and change nothing. `model_` is the `pca_cli.Model`, which the command line can use once it is saved.
     """
 
+    _bare: api.Model
+    _sample: np.ndarray | None = None
+    _summary: arrays.Summary | None = None
     _parameter_constraints: ClassVar[dict[str, Any]] = {}
 
     def __init__(
@@ -77,30 +81,43 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "model_")
+        return hasattr(self, "_bare")
+
+    def __getstate__(self) -> Any:
+        if self.__sklearn_is_fitted__():
+            _ = self.model_  # so that no row is pickled
+        return super().__getstate__()
+
+    @property
+    def model_(self) -> api.Model:
+        """Measuring the sample for the drift report is a third of a small fit, so it waits until now."""
+        if (model := self._fitted) and self._sample is not None:
+            self._bare, self._sample = api.Model(with_sample(model, self._sample)), None
+        return self._bare
 
     def fit(self, X: Any, y: Any = None) -> Self:
         values = self._checked(X, reset=True)
         if values.shape[0] < 2:
             raise ValueError("a fit needs 2 rows, and there is only 1 sample")
         with _as_value_errors():
-            options, self._summary = self._options(min(values.shape)), None
+            options, self._summary, self._sample = self._options(min(values.shape)), None, None
             recipe = Recipe.of(**options)
             recipe.check_method()
+            self._steps = _row_steps(recipe)
 
             def fitted(recipe: Recipe) -> core.Model:
                 if isinstance(values, np.ndarray) and arrays.is_simple(recipe):
-                    model, self._summary = arrays.fit_array(values, self._names, recipe)
+                    model, self._summary, self._sample = arrays.fit_array(values, self._names, recipe)
                     return model
                 cut: dict[str, Any] = {"components": recipe.components, "missing": self.missing or "error"}
-                return api.fit(self._named(values), columns="1:", **options | cut)._model
+                return api.fit(self._named(values), columns=":", **options | cut)._model
 
             self._adopt(fitted, recipe, min(values.shape))
         return self
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """The result is that of `fit` on all the rows so far. It can be used from the second row on."""
-        first = not hasattr(self, "n_features_in_")
+        first = not (self.__sklearn_is_fitted__() or self._summary)
         values = self._checked(X, reset=first)
         with _as_value_errors():
             recipe = Recipe.of(**self._options(values.shape[1]))
@@ -108,7 +125,10 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
             if not arrays.is_simple(recipe) or not (first or self._summary):
                 raise ValueError("more rows cannot be added exactly, with these options or after a fit on a wide table")
             values = values if isinstance(values, np.ndarray) else values.toarray()
-            self._summary = summary = arrays.added(None if first else self._summary, values, recipe)
+            if not first and self._steps != _row_steps(recipe):
+                raise ValueError("the options that prepare the rows have changed since the last batch")
+            self._summary = summary = arrays.added(self._summary, values, recipe)
+            self._steps, self._sample = _row_steps(recipe), None
             if summary is not None and summary.completed().scatter.any():
                 most = min(summary.mass.count, values.shape[1])
                 self._adopt(lambda cut: arrays.fit_summary(summary, self._names, values, cut), recipe, most)
@@ -121,13 +141,13 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
         model, values = self._fitted, self._checked(X, reset=False)
         with _as_value_errors():
             if isinstance(values, np.ndarray) and len(model.coding.numbers) == values.shape[1]:
-                scores = self.model_.project(values)
-                if not np.isfinite(scores[:, 0] if model.is_affine else values).all():
+                scores = self._bare.project(values)
+                if not np.isfinite(scores[:, 0] if model.is_affine and model.selected is None else values).all():
                     check_array(
                         values, ensure_all_finite="allow-nan" if self.missing in ("drop", "mean", "estimate") else True
                     )
             else:
-                made = self.model_.transform(self._named(values), missing=self.missing or "error")
+                made = self._bare.transform(self._named(values), missing=self.missing or "error")
                 scores = np.column_stack([np.asarray(made[name]) for name in model.score_names()])
         if len(spare := self.components_[len(model.components) :]):
             dense = values if isinstance(values, np.ndarray) else values.toarray()
@@ -142,7 +162,7 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
         kept, spare = np.split(scores.astype(np.float64), [len(model.components)], axis=1)
         with _as_value_errors():
             if model.coding.categories or model.method.loadings is None or self.unit:
-                return self.model_.inverse_transform(kept).to_numpy()
+                return self._bare.inverse_transform(kept).to_numpy()
             rest = spare @ self.components_[len(model.components) :] if spare.size else None
             return model.reconstruct(kept, rest).astype(scores.dtype, copy=False)
 
@@ -153,9 +173,9 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
 
     @property
     def _fitted(self) -> core.Model:
-        if not hasattr(self, "model_"):
+        if not hasattr(self, "_bare"):
             raise NotFittedError("this PCA has not been fitted, or not yet on two rows that differ")
-        return self.model_._model
+        return self._bare._model
 
     @property
     def _names(self) -> Sequence[str]:
@@ -223,11 +243,15 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
             spare = np.linalg.qr(np.hstack([model.components.T, others]))[0][:, k:].T
             self.components_ = np.vstack([model.components, spare])
             self.explained_variance_ = np.pad(model.explained_variance, (0, wanted - k))
-        self.model_, self.mean_, self.n_samples_ = api.Model(model), model.preparation.mean, model.n_samples
+        self._bare, self.mean_, self.n_samples_ = api.Model(model), model.preparation.mean, model.n_samples
         self.n_components_ = len(self.components_)
         self.explained_variance_ratio_ = self.explained_variance_ / model.total_variance
         self.singular_values_ = np.sqrt(self.explained_variance_ * (model.n_samples - 1))
         self.noise_variance_ = float(model.discarded[0] / (most - k)) if self.n_components_ < most else 0.0
+
+
+def _row_steps(recipe: Recipe) -> tuple[Any, ...]:
+    return recipe.normalize, recipe.total, recipe.log, recipe.pseudocount, recipe.missing
 
 
 @contextmanager

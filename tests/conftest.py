@@ -1,9 +1,12 @@
 import json
+import os
 import re
 import shlex
 import subprocess
 import sys
 from dataclasses import dataclass
+
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # idle BLAS threads would spin on the other tests' cores
 
 import pytest
 from oracle import parse

@@ -114,8 +114,10 @@ def test_project_gives_the_scores_of_transform(options, offset):
     values[3, 1] = np.nan if "bins" not in options else offset
     model = pca_cli.fit(values, components=2, **options)
     scores = model.transform(values).to_numpy()
-    rows = np.arange(60) != 3 if "top" in options else slice(None)  # a gap in a column that is not kept does no harm
-    np.testing.assert_allclose(model.project(values)[rows], scores[rows], atol=1e-9)
+    np.testing.assert_allclose(model.project(values), scores, atol=1e-9)
+    np.testing.assert_allclose(
+        model.project(np.ma.array(np.nan_to_num(values), mask=np.isnan(values))), scores, atol=1e-9
+    )
     np.testing.assert_allclose(model.project(list(values[7])), scores[7], atol=1e-9)
     with pytest.raises(pca_cli.PcaError, match="shape"):
         model.project(values[:, :4])

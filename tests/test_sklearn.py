@@ -133,3 +133,18 @@ def test_sparse_rows_and_float32():
     scores = PCA(2, log=True).fit_transform(sparse.csr_matrix(values))
     assert scores.dtype == np.float32
     assert_allclose(scores, PCA(2).fit_transform(np.log1p(values.astype(float))), atol=1e-6)
+
+
+def test_columns_named_by_digits_are_all_measured():
+    table = pd.DataFrame(correlated(50, 4), columns=list("3210"))
+    assert_allclose(PCA(2, top=4).fit(table).components_, PCA(2).fit(table).components_, atol=1e-9)
+
+
+def test_partial_fit_outlives_a_bad_batch_and_refuses_other_steps():
+    values, pca = np.abs(correlated(30, 3)), PCA(2)
+    with pytest.raises(ValueError, match="NaN"):
+        pca.partial_fit(values * np.nan)
+    assert_allclose(pca.partial_fit(values).components_, PCA(2).fit(values).components_)
+    with pytest.raises(ValueError, match="changed"):
+        pca.set_params(log=True).partial_fit(values)
+    assert values[0].tobytes() not in pickle.dumps(PCA(2).fit(values))

@@ -20,6 +20,7 @@ from pca_cli.pipeline.settings import MB, Judging, Resources
 from pca_cli.tables.reading import Reading
 
 option = partial(typer.Option, show_default=False, metavar="")
+_PANELS = (None, "Fit", "Preparing", "Outliers", "Methods", "Sampling", "Reading", "Running")
 _fit = partial(option, rich_help_panel="Fit")
 _prepare = partial(option, rich_help_panel="Preparing")
 _method = partial(option, rich_help_panel="Methods")
@@ -192,6 +193,8 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
             parameters += inspect.signature(group).parameters.values()
         else:
             parameters.append(parameter)
+
+    parameters.sort(key=lambda each: _PANELS.index(get_args(each.annotation)[-1].rich_help_panel))
 
     @wraps(command)
     def spread(**options: Any) -> None:

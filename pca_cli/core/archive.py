@@ -161,7 +161,7 @@ def _model(arrays: dict[str, np.ndarray]) -> Model:
         present = (field for field in fields(kind) if field.default is MISSING or prefix + field.name in values)
         return kind(**{field.name: values[prefix + field.name] for field in present})
 
-    # The first release did not write these two.
+    # Format 1 may lack these two.
     values.setdefault("rounding", np.full(len(values["mean"]), ROUNDING))
     values.setdefault("rank", int((values["spectrum"] > TRUSTED * values["spectrum"].max(initial=0)).sum()))
     values["recipe"] = Recipe.of(**json.loads(values["options"]))

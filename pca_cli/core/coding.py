@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Self
 
 import numpy as np
@@ -63,7 +63,7 @@ class Coding:
     @cached_property
     def spans(self) -> list[slice]:
         """The columns of each category."""
-        ends = np.cumsum([self.kept, *(len(category.levels) for category in self.categories)]).tolist()
+        ends = accumulate([self.kept, *(len(category.levels) for category in self.categories)])
         return [slice(*pair) for pair in pairwise(ends)]
 
     @cached_property

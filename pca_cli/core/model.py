@@ -151,7 +151,7 @@ class Model:
         """Raw rows of the coding's numbers to (n, k) scores."""
         if self.selected is not None:
             return self.coding.apply(rows)[:, self.selected]
-        return self.scores(self.projections(self.coding.apply(stepped(rows, self.recipe))))
+        return self.scores(self.projections(self.preparation.coded(rows)))
 
     def projections(self, rows: np.ndarray) -> np.ndarray:
         """Of coded rows. Sparse ones, which no kernel takes, are never centred themselves."""

@@ -28,6 +28,13 @@ class Preparation:
     scale: np.ndarray  # (m,)
     factors: np.ndarray | None = None  # (r, m) loadings in units of the noise, which estimate the gaps
 
+    def coded(self, rows: np.ndarray) -> np.ndarray:
+        """Raw rows of numbers, through the steps and the coding. Unless it is filled, any gap costs the whole row."""
+        coded = self.coding.apply(stepped(rows, self.recipe))
+        if self.coding.top is not None and not self.recipe.fills:
+            coded[np.isnan(rows).any(axis=1)] = np.nan
+        return coded
+
     def standardise(self, rows: np.ndarray, columns: slice | np.ndarray = slice(None)) -> np.ndarray:
         """A new array, for these `columns` of rows that have been coded. Gaps are filled if the recipe says so."""
         centred = rows - self.mean[columns]

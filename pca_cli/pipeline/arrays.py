@@ -38,8 +38,8 @@ def is_simple(recipe: Recipe) -> bool:
     )
 
 
-def fit_array(values: np.ndarray, names: Sequence[str], recipe: Recipe) -> tuple[Model, Summary | None]:
-    """For a simple recipe. Also gives what more rows can be added to, unless the table is wide."""
+def fit_array(values: np.ndarray, names: Sequence[str], recipe: Recipe) -> tuple[Model, Summary | None, np.ndarray]:
+    """For a simple recipe. Also gives what more rows can be added to, unless the table is wide, and a sample."""
     rows, (count, width) = _prepared(values, recipe), values.shape
     plan = plan_fit(Shape(width, count, "quickly"), recipe, False, _resources())
     single = plan.single and rows.values.dtype == np.float32 and not recipe.fills
@@ -49,7 +49,7 @@ def fit_array(values: np.ndarray, names: Sequence[str], recipe: Recipe) -> tuple
     iterate = most_to_iterate(count, width, _resources())
     problem = Problem(recipe, Coding(names), _provenance(names, values), margins, moments, rows, iterate)
     sample = rows.values[:: -(-count // min(drift.SAMPLE_ROWS, drift.SAMPLE_CELLS // width + 1))]
-    return drift.with_sample(method_of(recipe).fit(problem), sample), summary
+    return method_of(recipe).fit(problem), summary, sample.copy()
 
 
 def added(summary: Summary | None, values: np.ndarray, recipe: Recipe) -> Summary:

@@ -20,7 +20,7 @@ from pca_cli.pipeline.plan import Plan, keeping
 from pca_cli.pipeline.run.passes import first_pass, look_ahead
 from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.pipeline.run.work import Work
-from pca_cli.tables.table import Block
+from pca_cli.tables.block import Block
 
 SAMPLE, QUERIES = 2000, 200  # a small table's rows are all queries
 

@@ -27,7 +27,7 @@ from pca_cli.pipeline.run.passes import first_pass, look_ahead
 from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.pipeline.run.work import Work
 from pca_cli.pipeline.settings import Judging
-from pca_cli.tables.table import Block
+from pca_cli.tables.block import Block
 
 
 def explain(job: Job, judging: Judging, plotting: Plotting | None, runtime: Runtime) -> tuple[Explanation, list[Share]]:

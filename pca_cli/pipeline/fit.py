@@ -30,7 +30,7 @@ from pca_cli.pipeline.run.passes import Pass, Start, first_pass
 from pca_cli.pipeline.run.rows import Rows
 from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.pipeline.run.work import Work
-from pca_cli.tables.table import Block
+from pca_cli.tables.block import Block
 
 
 @dataclass(frozen=True)

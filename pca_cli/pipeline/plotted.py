@@ -18,7 +18,7 @@ from pca_cli.pipeline.data.sampling import Draw
 from pca_cli.pipeline.plan import most_to_iterate
 from pca_cli.pipeline.run.rows import Rows
 from pca_cli.tables import arrays
-from pca_cli.tables.table import Block
+from pca_cli.tables.block import Block
 
 PLOTTED_ROWS, PLOTTED_CELLS, PAGE_ROWS, WORST_ROWS = 20_000, 2_500_000, 5000, 100
 PAGE_COLUMNS = 20  # so many carried columns, categories and measurements each can colour a page

@@ -46,7 +46,7 @@ def refit(models: Sequence[tuple[str, Model]], job: Job, runtime: Runtime) -> Mo
         )
     if job.tables:
         known = replace(first, preparation=replace(first.preparation, coding=coding))
-        # The first release told -0.0 from 0.0, so its models know a table by the second fingerprint.
+        # A format 1 model may know a table by the second fingerprint, which tells -0.0 from 0.0.
         data = replace(open_dataset(replace(job, recipe=recipe, model=known), runtime), carry=False, zeros=(0.0, -0.0))
         coding = data.coding
     moments, rounding = _moments(name, first, first, coding)

@@ -18,8 +18,9 @@ from pca_cli.pipeline.job import Job
 from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.pipeline.settings import Writing
 from pca_cli.tables import arrays
+from pca_cli.tables.block import Block
 from pca_cli.tables.roles import Selection
-from pca_cli.tables.table import Block, Table
+from pca_cli.tables.table import Table
 from pca_cli.tables.write.encoder import Result
 
 VERDICTS = pa.schema({"t2": pa.float64(), "q": pa.float64(), "outlier": pa.bool_(), "outlier_column": pa.string()})
@@ -118,7 +119,8 @@ class Scorer:
     def _rebuilt(self, block: Block, carried: Sequence[pa.Array]) -> Result:
         """A category comes back as its likeliest level."""
         scores, coding = block.values if block.raw is None else block.raw, self.model.coding
-        rows = self.model.reconstruct(scores if block.usable is None else np.where(block.usable[:, None], scores, 0))
+        codes = block.usable is not None and self.model.bins is not None
+        rows = self.model.reconstruct(np.nan_to_num(scores) if codes else scores)
         levels = [
             arrays.strings(category.levels).take(arrays.from_numpy(rows[:, span].argmax(axis=1), block.usable))
             for category, span in zip(coding.categories, coding.spans, strict=True)

@@ -24,8 +24,8 @@ from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.pipeline.run.work import Work
 from pca_cli.pipeline.scoring import Scorer
 from pca_cli.pipeline.settings import Writing
+from pca_cli.tables.block import Block
 from pca_cli.tables.formats import TEXT, WRITTEN, Format, is_model, named_format, shown, suffixes
-from pca_cli.tables.table import Block
 from pca_cli.tables.write.encoder import Result
 from pca_cli.tables.write.files import whole_file
 

@@ -16,11 +16,14 @@ def read(source):
     """The carried columns, and the measurements as an array."""
     import numpy as np
 
+    suffix = path.rpartition(".")[2]
+    if suffix == "npy":
+        return None, np.load(source)
     if library == "polars":
         import polars as pl
 
-        if path.endswith(".parquet"):
-            frame = pl.read_parquet(source)
+        if reader := {"parquet": pl.read_parquet, "arrow": pl.read_ipc, "jsonl": pl.read_ndjson}.get(suffix):
+            frame = reader(source)
         else:
             options = {"null_values": "NA"} if "-gaps" in path else {}
             options |= {"quote_char": None} if "-inches" in path else {}
@@ -30,8 +33,14 @@ def read(source):
         return frame.select(pl.selectors.string()), frame.select(pl.selectors.numeric()).to_numpy()
     import pandas as pd
 
-    if path.endswith(".parquet"):
-        frame = pd.read_parquet(source)
+    if reader := {"parquet": pd.read_parquet, "arrow": pd.read_feather, "dta": pd.read_stata}.get(suffix):
+        frame = reader(source)
+    elif suffix in ("xlsx", "jsonl"):
+        frame = (
+            pd.read_excel(source, engine="calamine")
+            if suffix == "xlsx"
+            else pd.read_json(source, lines=True, engine="pyarrow")
+        )
     else:
         engine = "pyarrow" if library == "pandas-arrow" else "c"
         frame = pd.read_csv(source, sep=separator, decimal="," if separator == ";" else ".", engine=engine)

@@ -1,6 +1,6 @@
 """pca beside pandas or polars with scikit-learn, as whole processes in alternating runs.
 
-python tests/benchmarks/run.py [main|wide|methods|PART OF A NAME]... [--rounds N]
+python tests/benchmarks/run.py [main|wide|formats|methods|field|PART OF A NAME]... [--rounds N]
 """
 
 import argparse
@@ -29,6 +29,7 @@ class Workload:
 
 TALL, MID = "1000000x100-plain", "200000x50-plain.csv"
 KERNEL = "--method kernel --gamma 0.0005"
+CELLS, COUNTS = "50000x20000-cells.h5ad", "--normalize total --total 10000 --log"
 SUITES = {
     "main": [
         Workload("150 × 4 CSV, k = 2", "150x4-plain.csv", k=2, target=4),
@@ -72,6 +73,19 @@ SUITES = {
         Workload("Parquet to Parquet", f"{TALL}.parquet", "transform", output="out.parquet"),
         Workload("--plot", "800000x25-text.csv", "plot", flags="--color site", output="out.png"),
         Workload("Python, a path", "400000x70-plain.csv", "python"),
+    ],
+    "formats": [
+        Workload("Arrow", "1000000x50-plain.arrow"),
+        Workload("NumPy", "1000000x100-plain.npy"),
+        Workload("JSON Lines", "300000x30-plain.jsonl"),
+        Workload("Excel", "40000x25-plain.xlsx", target=1),
+        Workload("Stata", "500000x40-plain.dta", target=1),
+    ],
+    "field": [  # the first ratios differ where the tools choose other genes, or fill gaps in another way
+        Workload("scanpy, top 2,000 genes", CELLS, "scanpy-top", 50, f"{COUNTS} --top 2000", target=1.5, tolerance=10),
+        Workload("scanpy, all genes", CELLS, "scanpy", 50, COUNTS, tolerance=1e-4),
+        Workload("prince's FAMD", "1000000x14-census.csv", "prince", 10, "--categories auto", target=3, tolerance=0.1),
+        Workload("statsmodels' fill-em", "100000x50-holes.csv", "em", 5, "--missing estimate", target=2, tolerance=0.1),
     ],
     "methods": [
         Workload("varimax", MID, "varimax", flags="--method varimax", target=1.5, tolerance=1e-3),
@@ -122,12 +136,17 @@ def measure(work, rounds):
     feed = f"cat {path}" if work.piped else None
 
     def peer(library):
+        if work in SUITES["field"]:
+            return timed(
+                [os.environ.get("PCA_FIELD_PYTHON", sys.executable), HERE / "field.py", work.task, path, str(work.k)]
+            )
         arguments = [library, work.task, "-" if work.piped else path, str(work.k), FOLDER / work.output]
         return timed([sys.executable, HERE / "peer.py", *arguments], feed)
 
     os.sync()  # or writing back a new input would slow the first runs
     libraries = ["polars", "pandas"] + ["pandas-arrow"] * (".csv" in work.file and work.arrow_reads_it)
-    fastest = min(libraries, key=lambda library: peer(library).seconds)
+    libraries = ["pandas"] if work.file.endswith((".xlsx", ".dta", ".npy")) else libraries
+    fastest = "" if work in SUITES["field"] else min(libraries, key=lambda library: peer(library).seconds)
     contenders = {"pca": lambda: timed(ours, feed), "peer": lambda: peer(fastest)}
     runs = [{name: run() for name, run in contenders.items()} for _ in range(rounds)]
     runs = {name: median([each[name] for each in runs]) for name in contenders}

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from oracle import ROOT, WINE, correlated, save, write
+from oracle import PENGUINS, ROOT, WINE, correlated, save, write
 
 import pca_cli
 
@@ -25,6 +25,16 @@ def test_models_in_format_1_open_and_reproduce_their_scores(pca, name):
     scores = pca.frame(f"transform {model} {WINE} --rows 5 --scores-only")
     assert list(scores) == list(expected)
     assert_allclose(scores, expected, atol=1e-9)
+    pca_cli.load(model).save("again.npz")
+    assert pca.json("explain again.npz") == pca.json(f"explain {model}")
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in (FIXTURES / "format-2").glob("*.npz")))
+def test_models_in_format_2_open_and_reproduce_their_scores(pca, name):
+    model, expected = FIXTURES / "format-2" / f"{name}.npz", pd.read_csv(FIXTURES / "format-2" / f"{name}.csv")
+    assert np.load(model)["format_version"] == 2
+    scores = pca.frame(f"transform {model} {PENGUINS} --rows 12 --scores-only")
+    pd.testing.assert_frame_equal(scores, expected, atol=1e-9)
     pca_cli.load(model).save("again.npz")
     assert pca.json("explain again.npz") == pca.json(f"explain {model}")
 

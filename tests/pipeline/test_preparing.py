@@ -347,3 +347,9 @@ def test_only_a_new_option_makes_format_2(pca):
     for options, version in [("--scale --log", 1), ("--normalize snv", 2), ("--method select", 2), ("--weights w", 2)]:
         pca(f"fit {save(mixed(), 't.csv')} -o m.npz {options}")
         assert np.load("m.npz")["format_version"] == version
+
+
+@pytest.mark.parametrize("size", [1e-25, 1e20])
+def test_top_does_not_mind_the_units(pca, size):
+    values = np.random.default_rng(0).normal(size=(50, 4)) * [1, 2, 8, 16] * size
+    assert pca.json(f"explain {save(values, 't.csv')} --top 2")["columns"] == ["x2", "x3"]

@@ -96,3 +96,18 @@ def test_items_of_a_vector_and_curse(pca):
     assert list(pca.frame(f"transform m.npz {EMBEDDINGS} --scores-only")) == report["selected"]
     assert pca.json(f"curse m.npz {EMBEDDINGS}")["dimensions"][-1]["retained"] == pytest.approx(report["retained"])
     pca.fails(f"explain {save(correlated(4, 8), 't.csv')} --method select -k 5", "rank of the data, 3")
+
+
+def test_picked_columns_of_a_headerless_table_keep_their_names(pca):
+    values = correlated(40, 4) * [1, 1, 5, 30]
+    np.savetxt("t.csv", values, delimiter=",")
+    np.savetxt("wider.csv", np.column_stack([values[:, 0] + 7, values]), delimiter=",")
+    pca("fit t.csv --method select -k 2 -o m.npz")
+    assert pca("transform m.npz wider.csv -c 2:5 --scores-only").out == pca("transform m.npz t.csv").out
+
+
+def test_a_gap_in_the_input_of_an_inverse_with_a_true_logarithm(pca):
+    pca(f"fit {save(np.exp(correlated(40, 4)), 't.csv')} --method select -k 2 --log --pseudocount 0 -o m.npz")
+    few = pca.frame("transform m.npz t.csv")
+    few.iloc[3, 0] = np.nan
+    assert pca.frame(f"transform m.npz {save(few, 'few.csv')} --inverse").isna().any(axis=1).sum() == 1

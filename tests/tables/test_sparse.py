@@ -212,12 +212,14 @@ def test_a_bare_matrix_is_as_stored(pca):
     )
     io.mmwrite("array.mtx", values)
     io.mmwrite("symmetric.mtx", sparse.coo_array(values + values.T), symmetry="symmetric")
+    io.mmwrite("triangle.mtx", values + values.T, symmetry="symmetric")
     io.mmwrite("pattern.mtx", shuffled, field="pattern")
     for line, right in [
         ("odd.mtx", values),
         ("array.mtx", values),
         ("array.mtx --transpose", values.T),
         ("symmetric.mtx", values + values.T),
+        ("triangle.mtx", values + values.T),
         ("pattern.mtx", values > 0),
     ]:
         assert_allclose(ratios(pca.json(f"explain {line}"))[:5], svd(right).ratios[:5], atol=1e-12)
@@ -316,3 +318,12 @@ def test_many_equal_variances_are_all_found():
     weaker = sparse.csr_array((0.1 + rows / 1e5, (rows, rows % 4100)))
     model = pca_cli.fit(sparse.hstack([design, 1e-4 * weaker]), components=25)
     assert_allclose(model.variance.variance[:25], 200 / 6199, rtol=1e-6)
+
+
+def test_a_column_called_index_and_another_byte_order(pca):
+    with h5py.File(h5ad(values := counts()), "r+") as file:
+        file["obs/index"], file["var/index"] = np.arange(120, dtype=">i4"), np.arange(40)
+        file["obs"].attrs["column-order"] = file["var"].attrs["column-order"] = ["index"]
+    scores = pca.frame("transform t.h5ad -k 1")
+    assert (list(scores.obs_names), list(scores["index"])) == (cells(values), list(range(120)))
+    assert pca.json("explain t.h5ad")["columns"] == genes(values)

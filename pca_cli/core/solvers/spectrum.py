@@ -94,7 +94,8 @@ def zero_below(largest: float, floor: float, noise: float) -> float:
 def norms(values: np.ndarray) -> np.ndarray:
     """The 1-, 2- and 3-norm, which is all that the outlier limits need of the discarded variances."""
     top = values.max(initial=0) or 1.0
-    return top * np.array([np.sum((values / top) ** power) ** (1 / power) for power in (1, 2, 3)])
+    powers = np.array([1.0, 2.0, 3.0])
+    return top * ((values / top) ** powers[:, None]).sum(axis=1) ** (1 / powers)
 
 
 def oriented(loadings: np.ndarray) -> np.ndarray:

@@ -15,9 +15,9 @@ from pca_cli.pipeline.plan import Plan, keeping, rows_to_see
 from pca_cli.pipeline.run.passes import Start, first_pass, look_ahead
 from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.pipeline.run.work import Work
+from pca_cli.tables.block import Block
 from pca_cli.tables.levels import FEW
 from pca_cli.tables.roles import Selection
-from pca_cli.tables.table import Block
 
 MOST_LEVELS = 1000
 
@@ -70,7 +70,10 @@ def begin(data: Dataset, runtime: Runtime) -> Start:
     done.audit.check(data)
     kept = np.ones(len(data.names), bool)
     if (margins := done.result) is not None:
-        order = np.argsort(-margins.variance[: coding.kept].astype(np.float32), kind="stable")  # the first of equals
+        digits, powers = np.frexp(margins.variance[: coding.kept])
+        order = np.argsort(
+            -np.ldexp(digits.round(10), powers), kind="stable"
+        )  # rounding must not decide between equals
         kept[order[recipe.top or len(order) :]] = False
         kept[coding.kept :] = margins.mean[coding.kept :] > 0
     data = replace(data, coding=coding.narrowed(kept))

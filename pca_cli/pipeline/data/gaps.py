@@ -8,7 +8,7 @@ import numpy as np
 from pca_cli.core.errors import PcaError, counted, listed, shortened
 from pca_cli.core.merging import merged
 from pca_cli.pipeline.data.dataset import Dataset
-from pca_cli.tables.table import Block
+from pca_cli.tables.block import Block
 
 MANY = 0.1  # of the rows
 

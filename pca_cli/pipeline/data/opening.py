@@ -56,7 +56,9 @@ def open_dataset(job: Job, runtime: Runtime, scoring: bool = False, live: bool =
 def _needed(job: Job, model: Model) -> Selection:
     """What a model takes from a table."""
     coding, chosen = model.coding, model.score_names()
-    if job.selected_only and not any(name.endswith("]") for name in chosen):  # a vector is read whole
+    if (
+        job.selected_only and not job.recipe.columns and not any(name.endswith("]") for name in chosen)
+    ):  # a vector is read whole
         return Selection(chosen, dropped=coding.numbers)
     categories = [category.name for category in coding.categories]
     return Selection(

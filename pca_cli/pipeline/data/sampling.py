@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from pca_cli.core import hashing
 from pca_cli.pipeline.run.store import Kept, Store
+from pca_cli.tables.block import Block
 from pca_cli.tables.levels import levels
-from pca_cli.tables.table import Block
 
 # A stratum's share is known only at the end. Keeping three times the sample, and at least 32 rows of
 # each stratum, leaves one short with a probability under 1e-12.

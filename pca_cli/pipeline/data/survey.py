@@ -11,8 +11,8 @@ from pca_cli.core.merging import merged
 from pca_cli.core.moments import Weights
 from pca_cli.core.verdicts.explanation import Grouping
 from pca_cli.pipeline.data.dataset import Dataset
+from pca_cli.tables.block import Block
 from pca_cli.tables.levels import levels
-from pca_cli.tables.table import Block
 
 MOST_GROUPS, MOST_GROUPINGS = 50, 50
 

@@ -16,9 +16,10 @@ from pca_cli.core.verdicts.suspects import is_axis
 from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.pipeline.run.store import slab
 from pca_cli.tables import arrays, roles
+from pca_cli.tables.block import Block
 from pca_cli.tables.formats import suffixes
 from pca_cli.tables.names import matching, select
-from pca_cli.tables.table import Block, Profile, Review, Roles, Table, Task, check_width, distinct
+from pca_cli.tables.table import Profile, Review, Roles, Table, Task, check_width, distinct
 
 _COUNTERS = re.compile(  # of reads that HTSeq and STAR could give to no gene
     r"(__)?(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)|N_(unmapped|multimapping|noFeature|ambiguous)"

@@ -92,13 +92,12 @@ class Session:
     def results(self, futures: Sequence[Any]) -> Iterator[Any]:
         """A task may take as long as it needs, while the scheduler and the workers still answer."""
         for future in futures:
-            while True:
-                try:
-                    result = self.ask(future.result, timeout=PATIENCE)
-                    break
-                except TimeoutError:
+            fetching = _in_background(future.result)  # a time limit here would also cut a long transfer short
+            while not wait([fetching], PATIENCE).done:
+                if not self.ask(self.client.nthreads):  # one that has paused for memory still counts
                     self.require_workers()
-                    self.ask(self.client.run, int, on_error="ignore")
+                self.ask(self.client.run, int, on_error="ignore")
+            result = self.ask(fetching.result)
             if isinstance(result, PcaError):
                 raise result
             yield result
@@ -139,6 +138,12 @@ class Session:
 
 def _within(address: str, call: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
     """Dask would wait for ever on a scheduler or a worker that has frozen."""
+    if not wait([answer := _in_background(call, *arguments, **options)], SILENCE).done:
+        raise PcaError(f"the cluster at {address} has not answered for {SILENCE} seconds.", "See its logs.")
+    return answer.result()
+
+
+def _in_background(call: Callable[..., Any], *arguments: Any, **options: Any) -> Future[Any]:
     answer: Future[Any] = Future()
 
     def run() -> None:
@@ -148,9 +153,7 @@ def _within(address: str, call: Callable[..., Any], *arguments: Any, **options: 
             answer.set_exception(error)
 
     threading.Thread(target=run, daemon=True).start()
-    if not wait([answer], SILENCE).done:
-        raise PcaError(f"the cluster at {address} has not answered for {SILENCE} seconds.", "See its logs.")
-    return answer.result()
+    return answer
 
 
 def _sizes(paths: Sequence[str]) -> list[int | None]:

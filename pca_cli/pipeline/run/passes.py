@@ -16,7 +16,8 @@ from pca_cli.pipeline.run.rows import Rows
 from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.pipeline.run.store import Kept
 from pca_cli.pipeline.run.work import Work, sweep
-from pca_cli.tables.table import Block, Task
+from pca_cli.tables.block import Block
+from pca_cli.tables.table import Task
 
 if TYPE_CHECKING:
     from pca_cli.pipeline.run.spread import SpreadRows

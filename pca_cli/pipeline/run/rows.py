@@ -16,7 +16,7 @@ from pca_cli.pipeline.data.sampling import Reservoir
 from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.pipeline.run.store import Kept, slab
 from pca_cli.pipeline.run.work import Work, sweep
-from pca_cli.tables.table import Block
+from pca_cli.tables.block import Block
 
 T = TypeVar("T")
 

@@ -14,7 +14,8 @@ from pca_cli.pipeline.run.cluster import Session, session_of
 from pca_cli.pipeline.run.rows import Rows
 from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.pipeline.run.work import Work
-from pca_cli.tables.table import Block, Task
+from pca_cli.tables.block import Block
+from pca_cli.tables.table import Task
 
 T = TypeVar("T")
 

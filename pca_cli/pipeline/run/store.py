@@ -11,7 +11,8 @@ import numpy as np
 
 from pca_cli.core.errors import failing_as
 from pca_cli.pipeline.run.allocator import release_freed_memory
-from pca_cli.tables.table import Block, Task
+from pca_cli.tables.block import Block
+from pca_cli.tables.table import Task
 
 FILE_BYTES = 1 << 30  # then another is begun, so that one whose blocks have all been dropped is freed
 

@@ -7,7 +7,8 @@ from typing import Any
 from pca_cli.core.merging import merged, total
 from pca_cli.pipeline.data.audit import Audit
 from pca_cli.pipeline.run.runtime import TASK_BYTES, Runtime
-from pca_cli.tables.table import Block, Task
+from pca_cli.tables.block import Block
+from pca_cli.tables.table import Task
 
 DENSE_CELLS = 1 << 19
 

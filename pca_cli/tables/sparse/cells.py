@@ -71,17 +71,17 @@ def _frame(file: hdf5.File, path: str) -> dict[str, Labels]:
     node = file[path]
     if not file.is_group(path):
         levels = {name: f"uns/{name}_categories" for name in node.dtype.names}
-        return {_named(name): partial(_column, file, path, name, levels[name]) for name in node.dtype.names}
+        return _indexed({name: partial(_column, file, path, name, levels[name]) for name in node.dtype.names})
     columns: dict[str, Labels] = {}
     for name in dict.fromkeys([_text(node.attrs["_index"]), *_texts(node.attrs["column-order"])]):
         at = f"{path}/{name}"
         if not file.is_group(at):
-            columns[_named(name)] = partial(_column, file, at, None, f"{path}/__categories/{name}")
+            columns[name] = partial(_column, file, at, None, f"{path}/__categories/{name}")
         elif file.get(f"{at}/codes") is not None:
-            columns[_named(name)] = partial(_column, file, f"{at}/codes", None, f"{at}/categories")
+            columns[name] = partial(_column, file, f"{at}/codes", None, f"{at}/categories")
         else:
-            columns[_named(name)] = partial(_column, file, at, None, None)
-    return columns
+            columns[name] = partial(_column, file, at, None, None)
+    return _indexed(columns)
 
 
 def _column(file: hdf5.File, path: str, field: str | None, levels: str | None, start: int, stop: int) -> pa.Array:
@@ -90,6 +90,7 @@ def _column(file: hdf5.File, path: str, field: str | None, levels: str | None, s
     else:
         values, valid = file[path][start:stop], None
     values = values if field is None else values[field]
+    values = values.astype(values.dtype.newbyteorder("="), copy=False)
     if values.ndim != 1 or (len(values) < stop - start and not path.startswith("var")):
         raise ValueError(f"{path} does not have one value for each row")
     if levels is not None and values.dtype.kind == "i" and file.get(levels) is not None:
@@ -108,8 +109,12 @@ def _column(file: hdf5.File, path: str, field: str | None, levels: str | None, s
     return texts if valid is None else texts.take(arrays.from_numpy(np.arange(len(texts)), valid))
 
 
-def _named(name: str) -> str:
-    return "obs_names" if name in ("_index", "index") else name
+def _indexed(columns: dict[str, Labels]) -> dict[str, Labels]:
+    """With AnnData's word for an index that has no name."""
+    (name, index), *others = columns.items()
+    return (
+        {"obs_names": index, **dict(others)} if name in ("_index", "index") and "obs_names" not in columns else columns
+    )
 
 
 def _texts(values: Any) -> list[str]:

@@ -17,6 +17,7 @@ from pca_cli.tables.sparse.table import Rows, check_shape
 
 try:
     import h5py
+    from h5py._objects import phil
 except ImportError:
     raise PcaError("an HDF5 file, such as .h5ad, needs another library.", "Run: pip install h5py") from None
 
@@ -118,7 +119,8 @@ def _stretch(node: Any, start: int, stop: int) -> np.ndarray:
     firsts = range(start // length * length, stop, length)
     whole = np.empty((len(firsts), length, size), np.uint8)
     for first, chunk in zip(firsts, whole, strict=True):
-        skipped, packed = node.id.read_direct_chunk((first,))
+        with phil:  # h5py's lock, which some versions do not take here
+            skipped, packed = node.id.read_direct_chunk((first,))
         if skipped:
             return node[start:stop]
         plain = np.frombuffer(isal_zlib.decompressobj().decompress(packed, math.prod(chunk.shape)), np.uint8)

@@ -61,7 +61,7 @@ def _matrix(source: Source, turned: bool) -> Spooled:
             f"{source.name} does not begin as a Matrix Market file of real numbers, general or symmetric, does."
         )
     shape, mirrored = (int(top[4]), int(top[5])), top[3].lower() == b"symmetric"
-    count = shape[0] * shape[1] if top[6] is None else int(top[6])
+    count = int(top[6]) if top[6] else shape[0] * (shape[0] + 1) // 2 if mirrored else shape[0] * shape[1]
     if source.is_plain_file and count > source.size:
         raise PcaError(f"{source.name} claims {count:,} entries, more than it has room for.", "Is it cut short?")
     check_shape(source.name, held := (shape[1], shape[0]) if turned else shape, count, np.dtype(float))
@@ -72,7 +72,9 @@ def _matrix(source: Source, turned: bool) -> Spooled:
         for piece in filter(bytes.strip, chain([first[top.end() :]], pieces)):
             fields = _fields(piece, kinds)
             values = fields.pop() if len(kinds) % 2 else np.ones(len(fields[0]))
-            columns, rows = [each - 1 for each in fields[::-1]] or np.divmod(seen + np.arange(len(values)), shape[0])
+            columns, rows = [each - 1 for each in fields[::-1]] or _places(
+                seen + np.arange(len(values)), shape, mirrored
+            )
             seen += len(values)
             yield (columns, rows, values) if turned else (rows, columns, values)
             if mirrored:
@@ -84,6 +86,14 @@ def _matrix(source: Source, turned: bool) -> Spooled:
 
     with failing_as(f"{source.name} is damaged", ValueError):
         return Spooled(held, np.dtype(float), entries())
+
+
+def _places(numbers: np.ndarray, shape: tuple[int, int], mirrored: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The columns and rows of an array's entries, which run down each column, from the diagonal if it is mirrored."""
+    tops = np.arange(shape[1]) * mirrored
+    starts = np.cumsum(shape[0] - tops) - (shape[0] - tops)
+    columns = np.searchsorted(starts, numbers, side="right") - 1
+    return columns, numbers - starts[columns] + tops[columns]
 
 
 def _fields(piece: bytes, kinds: list[pa.DataType], tidy: bool = False) -> list[np.ndarray]:

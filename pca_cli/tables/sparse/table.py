@@ -12,8 +12,9 @@ from scipy.sparse import csr_array
 from pca_cli.core.errors import PcaError, failing_as, listed
 from pca_cli.core.sparse import Sparse
 from pca_cli.tables import arrays
+from pca_cli.tables.block import Block
 from pca_cli.tables.reading import Reading
-from pca_cli.tables.table import Block, Context, Mapper, Profile, Roles, Table, Task, check_width, distinct
+from pca_cli.tables.table import Context, Mapper, Profile, Roles, Table, Task, check_width, distinct
 from pca_cli.tables.text.values.numbers import Notation
 from pca_cli.tables.typed import columns
 

@@ -15,9 +15,10 @@ from pca_cli.core.errors import PcaError, counted, listed, quoted
 from pca_cli.core.merging import total
 from pca_cli.core.moments import column_sums
 from pca_cli.tables import arrays
+from pca_cli.tables.block import Block
 from pca_cli.tables.source import Source
 from pca_cli.tables.stream import Stream
-from pca_cli.tables.table import HEAD_BYTES, HEAD_ROWS, Block, Context, Mapper, Profile, Review, Roles, Table, Task
+from pca_cli.tables.table import HEAD_BYTES, HEAD_ROWS, Context, Mapper, Profile, Review, Roles, Table, Task
 from pca_cli.tables.text import chunks
 from pca_cli.tables.text.cells import Cells
 from pca_cli.tables.text.chunks import Chunk

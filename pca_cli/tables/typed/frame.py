@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from pca_cli.tables.block import Block
 from pca_cli.tables.reading import Reading
-from pca_cli.tables.table import Block, Context, Roles, Task
+from pca_cli.tables.table import Context, Roles, Task
 from pca_cli.tables.typed import columns
 from pca_cli.tables.typed.table import TypedTable
 

@@ -8,8 +8,9 @@ import pyarrow as pa
 
 from pca_cli.core.errors import PcaError
 from pca_cli.tables import arrays
+from pca_cli.tables.block import Block
 from pca_cli.tables.reading import Reading
-from pca_cli.tables.table import Block, Context, Matrix, Roles, Table, Task, check_width
+from pca_cli.tables.table import Context, Matrix, Roles, Table, Task, check_width
 from pca_cli.tables.typed import pandas_metadata
 from pca_cli.tables.typed.table import TypedTable
 

@@ -9,11 +9,11 @@ import pyarrow as pa
 
 from pca_cli.core.merging import total
 from pca_cli.tables import arrays
+from pca_cli.tables.block import Block
 from pca_cli.tables.reading import Reading
 from pca_cli.tables.table import (
     HEAD_BYTES,
     HEAD_ROWS,
-    Block,
     Context,
     Profile,
     Review,

@@ -7,7 +7,7 @@ from pca_cli.core.merging import total
 from pca_cli.pipeline.data.sampling import Draw, Reservoir
 from pca_cli.pipeline.run.store import Store, slab
 from pca_cli.tables import arrays
-from pca_cli.tables.table import Block
+from pca_cli.tables.block import Block
 
 
 @pytest.fixture

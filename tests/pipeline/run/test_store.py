@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from oracle import correlated, frame, parse, save
 
 from pca_cli.pipeline.run.store import Store
-from pca_cli.tables.table import Block
+from pca_cli.tables.block import Block
 
 
 @pytest.mark.parametrize(
