@@ -86,13 +86,15 @@ class Model:
         return json.loads("".join(explanation_json(explained, self._all_cautions(explained))))
 
     def project(self, array: ArrayLike) -> np.ndarray:
-        """The scores (k,) of one row, or (n, k) of many, with the columns in the order of the fit.
+        """The scores (k,) of one row, or (n, k) of many, with the columns in the order of the fit or by name.
 
         A row with gaps gets NaN, unless the model fills them.
         """
         model = self._model
         if isinstance(array, np.ma.MaskedArray):
             array = np.ma.filled(array.astype(np.float64), np.nan)
+        if not isinstance(array, np.ndarray | list | tuple):
+            array = _by_name(array, model.coding.numbers)
         rows: Any = array if hasattr(array, "tocsr") else np.asarray(array)
         width = len(model.coding.numbers)
         if model.coding.categories:
@@ -135,6 +137,7 @@ class Model:
     ) -> Any:
         """The carried columns, then the scores: a polars or Arrow table for one of those, else a pandas one."""
         options = _keywords(locals(), "outliers", "alpha")
+        whole = getattr(data, "shape", ())[1:] == (self._model.unnamed_width,)  # with the columns that were carried
         return self._apply(
             data, self._model.coding.numbers, Writing(outliers=outliers, judging=Judging(alpha)), options
         )
@@ -175,7 +178,7 @@ class Model:
             place = f"the array, row {first + error.row + 1}, column {quoted(self._model.coding.numbers[error.column])}"
             raise PcaError(f"{place}: {error.message}", error.hint) from None
 
-    def _apply(self, data: Data, names: Sequence[str], writing: Writing, options: dict[str, Any]) -> Any:
+    def _apply(self, data: Data, names: Sequence[str] | None, writing: Writing, options: dict[str, Any]) -> Any:
         """A matrix has the columns of these `names`."""
         writing.check_recipe(self._model.recipe)
         table, reading, recipe = _arguments(data, options, names)
@@ -295,6 +298,13 @@ def _table(data: Any, reading: Reading, names: Sequence[str] | None) -> Any:
 
         return pd.DataFrame(data, columns=list(names or (f"V{j + 1}" for j in range(data.shape[1]))))
     return Matrix(data, names)
+
+
+def _by_name(labelled: Any, names: Sequence[str]) -> Any:
+    """A frame or a series that has these names, in their order."""
+    labels = getattr(labelled, "columns", getattr(labelled, "index", ()))
+    own = {str(label): label for label in (() if isinstance(labelled, pa.Table) or callable(labels) else labels)}
+    return labelled[[own[name] for name in names]] if own.keys() >= set(names) else labelled
 
 
 def _is_from(library: str, data: Any) -> bool:

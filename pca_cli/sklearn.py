@@ -12,8 +12,8 @@ from pca_cli import api
 from pca_cli.api import Columns, Policy
 from pca_cli.core import model as core
 from pca_cli.core.errors import PcaError, RankError
-from pca_cli.core.preparation import stepped
 from pca_cli.core.recipe import Recipe
+from pca_cli.core.solvers.spectrum import EPSILON
 from pca_cli.core.verdicts.drift import with_sample
 from pca_cli.pipeline import arrays
 
@@ -138,33 +138,25 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
         return self.fit(X).transform(X)
 
     def transform(self, X: Any) -> Any:
-        model, values = self._fitted, self._checked(X, reset=False)
+        model, values = self._current, self._checked(X, reset=False)
         with _as_value_errors():
             if isinstance(values, np.ndarray) and len(model.coding.numbers) == values.shape[1]:
-                scores = self._bare.project(values)
+                scores = api.Model(model).project(values)
                 if not np.isfinite(scores[:, 0] if model.is_affine and model.selected is None else values).all():
-                    check_array(
-                        values, ensure_all_finite="allow-nan" if self.missing in ("drop", "mean", "estimate") else True
-                    )
+                    check_array(values, ensure_all_finite=True if self.missing in (None, "error") else "allow-nan")
             else:
-                made = self._bare.transform(self._named(values), missing=self.missing or "error")
+                made = api.Model(model).transform(self._named(values), missing=self.missing or "error")
                 scores = np.column_stack([np.asarray(made[name]) for name in model.score_names()])
-        if len(spare := self.components_[len(model.components) :]):
-            dense = values if isinstance(values, np.ndarray) else values.toarray()
-            rest = model.preparation.standardise(stepped(dense, model.recipe)) @ spare.T
-            scores = np.hstack([scores, 0 * rest if self.whiten else rest])
         return scores.astype(np.float32) if getattr(values, "dtype", None) == np.float32 and not self.bins else scores
 
     def inverse_transform(self, X: Any) -> Any:
-        model, scores = self._fitted, check_array(X, ensure_all_finite=False, dtype=[np.float64, np.float32])
+        model, scores = self._current, check_array(X, ensure_all_finite=False, dtype=[np.float64, np.float32])
         if scores.shape[1] != self.n_components_:
             raise ValueError(f"X has {scores.shape[1]} columns, and there are {self.n_components_} components")
-        kept, spare = np.split(scores.astype(np.float64), [len(model.components)], axis=1)
         with _as_value_errors():
             if model.coding.categories or model.method.loadings is None or self.unit:
-                return self._bare.inverse_transform(kept).to_numpy()
-            rest = spare @ self.components_[len(model.components) :] if spare.size else None
-            return model.reconstruct(kept, rest).astype(scores.dtype, copy=False)
+                return api.Model(model).inverse_transform(scores).to_numpy()
+            return model.reconstruct(scores.astype(np.float64)).astype(scores.dtype, copy=False)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """pca0, pca1, …, or with method="select" the columns' own names."""
@@ -176,6 +168,16 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
         if not hasattr(self, "_bare"):
             raise NotFittedError("this PCA has not been fitted, or not yet on two rows that differ")
         return self._bare._model
+
+    @property
+    def _current(self) -> core.Model:
+        """With the attributes as they stand, since people flip a component's sign there."""
+        model = self._fitted
+        variance = self.explained_variance_
+        recipe = model.recipe if model.recipe.whiten == self.whiten else replace(model.recipe, whiten=bool(self.whiten))
+        preparation = replace(model.preparation, recipe=recipe, mean=self.mean_)
+        variance = variance if variance[-1] else np.maximum(variance, EPSILON * variance[0])
+        return replace(model, preparation=preparation, components=self.components_, explained_variance=variance)
 
     @property
     def _names(self) -> Sequence[str]:

@@ -87,7 +87,8 @@ def write(path, text):
 
 
 def parse(text, **options):
-    return pd.read_csv(io.StringIO(text), **options)
+    exact = {"float_precision": "round_trip"} if pd.__version__ < "3" else {}
+    return pd.read_csv(io.StringIO(text), **exact | options)
 
 
 def ratios(report):

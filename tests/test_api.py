@@ -138,3 +138,27 @@ def test_the_keywords_are_the_flags():
     assert set(inspect.signature(pca_cli.fit).parameters) == {"data", *flags}
     for method in (pca_cli.Model.transform, pca_cli.Model.inverse_transform):
         assert set(inspect.signature(method).parameters) > {field.name for field in dataclasses.fields(Reading)}
+
+
+def test_project_goes_by_names_where_there_are_any():
+    table = pd.DataFrame(correlated(30, 3), columns=list("abc"))
+    model = pca_cli.fit(table, components=2)
+    np.testing.assert_allclose(model.project(table[list("cba")]), model.transform(table))
+    np.testing.assert_allclose(model.project(table[list("cba")].iloc[4]), model.transform(table).iloc[4])
+
+
+@pytest.mark.parametrize("options", [{"weights": np.ones(30)}, {"top": 2.5}])
+def test_arguments_of_the_wrong_kind(options):
+    with pytest.raises(pca_cli.PcaError, match=next(iter(options))):
+        pca_cli.fit(correlated(30, 3), **options)
+
+
+def test_intervals_and_days_as_levels(pca):
+    table = pd.DataFrame(correlated(30, 2), columns=["a", "b"]).assign(
+        day=pd.to_datetime(["2020-01-01", "2020-01-02"] * 15)
+    )
+    table["band"] = pd.cut(table.a, [-99, 0, 99])
+    table.to_csv("t.csv", index=False)
+    model = pca_cli.fit(table, components=2, categories=["day", "band"])
+    assert "band=(0, 99]" in model.loadings.index
+    np.testing.assert_allclose(model.transform("t.csv"), model.transform(table), atol=1e-12)

@@ -148,3 +148,21 @@ def test_partial_fit_outlives_a_bad_batch_and_refuses_other_steps():
     with pytest.raises(ValueError, match="changed"):
         pca.set_params(log=True).partial_fit(values)
     assert values[0].tobytes() not in pickle.dumps(PCA(2).fit(values))
+
+
+def test_edits_to_the_attributes_count():
+    values = correlated(40, 4)
+    ours, theirs = PCA(2).fit(values), decomposition.PCA(2).fit(values)
+    for pca in (ours, theirs):
+        pca.transform(values)
+        pca.components_[0] *= -1
+        pca.set_params(whiten=True)
+    assert_allclose(ours.transform(values), theirs.transform(values))
+
+
+def test_an_array_with_a_column_that_is_left_out():
+    values = correlated(40, 4)
+    values[:30, 1] = np.nan
+    assert_allclose(
+        PCA(2, missing="mean", max_missing=0.3).fit_transform(values), PCA(2).fit_transform(values[:, [0, 2, 3]])
+    )

@@ -9,12 +9,13 @@ from typing import Self
 
 import numpy as np
 
+_PADDED = re.compile(r"^(-?\d+)\.0+$|^(\d{4}-\d\d-\d\d)[ T]00:00:00(?:\.0+)?$")
 NEW, GAP = -2, -1  # as codes of a level
 
 
 def level_key(label: str) -> str:
-    """Programs spell the same value differently: True and TRUE, 2 and 2.0."""
-    return lower if (lower := label.lower()) in ("true", "false") else re.sub(r"^(-?\d+)\.0+$", r"\1", label)
+    """Programs spell the same value differently: True and TRUE, 2 and 2.0, a day and its midnight."""
+    return lower if (lower := label.lower()) in ("true", "false") else _PADDED.sub(r"\1\2", label)
 
 
 @dataclass(frozen=True)

@@ -193,8 +193,8 @@ class Model:
         scores = unit_rows(scores) if self.recipe.unit else scores
         return scores if self.bins is None else self.bins.encode(scores)
 
-    def reconstruct(self, scores: np.ndarray, residuals: np.ndarray | None = None) -> np.ndarray:
-        """(n, k) scores, and any standardised `residuals`, to (n, m) measurements."""
+    def reconstruct(self, scores: np.ndarray) -> np.ndarray:
+        """(n, k) scores to (n, m) measurements."""
         if self.selected is not None:
             known = self.preparation.standardise(stepped(scores, self.recipe), self.selected)
             rows = self.preparation.invert(known @ self.patterns)
@@ -204,5 +204,4 @@ class Model:
             scores = self.bins.decode(scores)
         if self.recipe.whiten:
             scores = scores * np.sqrt(self.score_variance)
-        rows = scores @ self.patterns
-        return self.preparation.invert(rows if residuals is None else rows + residuals)
+        return self.preparation.invert(scores @ self.patterns)

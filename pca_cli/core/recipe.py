@@ -54,9 +54,14 @@ class Recipe:
         given = {
             name: value.item() if hasattr(value, "dtype") and not value.ndim else value for name, value in given.items()
         }
+        given |= {"categories": "auto"} if given.get("categories") is True else {}
+        for name in given.keys() & {"weights", "stratify"}:
+            if not isinstance(given[name], str | int):
+                raise UsageError(f"--{name} takes the name of a column of the table.")
+            given[name] = str(given[name])
         for name in given.keys() & {*SELECTION, "against", "categories"}:
             value = given[name]
-            given[name] = (value,) if isinstance(value, str) else tuple(map(str, value))
+            given[name] = (str(value),) if isinstance(value, str | int) else tuple(map(str, value))
         if "components" in given:
             given["components"] = _component_count(str(given["components"]))
         recipe = cls(**given | {"scale": True} if given.get("categories") else given, given=frozenset(given))
@@ -69,7 +74,7 @@ class Recipe:
                 raise UsageError(f"--{name} must be one of {', '.join(choices)}.")
         for name, least in {"landmarks": 2, "sample": 1, "bins": 2, "seed": 0, "top": 1}.items():
             value = getattr(self, name)
-            if value is not None and not least <= value < 2**63:
+            if value is not None and not (isinstance(value, int) and least <= value < 2**63):
                 raise UsageError(f"--{name} must be a whole number from {least} up, not {value}.")
         if self.variance is not None and not 0 < self.variance <= 1:
             raise UsageError(f"--variance is a share above 0 and at most 1, such as 0.95, not {self.variance:g}.")

@@ -12,6 +12,7 @@ from pca_cli.core.methods import method_of
 from pca_cli.core.model import Model
 from pca_cli.core.moments import Margins, column_sums
 from pca_cli.core.problem import DIRECT_LIMIT
+from pca_cli.core.steps import steps_of
 from pca_cli.core.verdicts.drift import Drift, Share, expected_share
 from pca_cli.core.verdicts.explanation import Explanation
 from pca_cli.core.verdicts.outliers import ALPHA, Distances, Limits
@@ -32,6 +33,8 @@ from pca_cli.tables.block import Block
 
 def explain(job: Job, judging: Judging, plotting: Plotting | None, runtime: Runtime) -> tuple[Explanation, list[Share]]:
     """Also gives each table's share of outliers, if they were judged."""
+    if plotting is not None and (job.recipe.top or steps_of(job.recipe)):
+        job = replace(job, shown=[name for name in (plotting.color, plotting.label, plotting.shape) if name])
     data, alpha = open_dataset(job, runtime, scoring=job.model is not None), judging.alpha or ALPHA
     start = begin(data, runtime) if job.model is None else look_ahead(data, runtime)
     data = start.data

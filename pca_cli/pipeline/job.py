@@ -21,6 +21,7 @@ class Job:
     model: Model | None = None
     keep: bool = False  # the measurements are carried too
     keys: bool = True  # so are the keys of Hive folders
+    shown: Sequence[str] = ()  # and these, which a picture needs as the table has them
     selected_only: bool = False  # of the model's columns, only those that it selects are needed
 
     @classmethod

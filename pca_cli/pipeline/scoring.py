@@ -95,7 +95,9 @@ class Scorer:
         valid: Any = None if model.recipe.fills or block.gaps is None else ~block.gaps.any(axis=1)
         if model.selected is not None:
             raw = block.values if block.raw is None else block.raw
-            result = Result(carried, (raw if data.selection.dropped else raw[:, model.selected]).astype(np.float64))
+            result = Result(
+                carried, (raw if data.selection.dropped else raw[:, model.selected]).astype(np.float64), holed=True
+            )
             if self.limits is None:
                 return result, np.zeros(2, int)
         elif self.limits is None:
@@ -134,9 +136,9 @@ class Scorer:
     def _score_columns(self, table: Table) -> list[str]:
         """The scores by name, or else as the table's only columns or its only vector of their length."""
         names, vector = self.model.score_names(self.writing.prefix), self.writing.vector
+        if vector is None and table.headerless and len(table.columns) == len(names):
+            return list(table.columns)
         if vector is None and names[0] not in table.columns:
-            if table.headerless and len(table.columns) == len(names):
-                return list(table.columns)
             vectors = [table.columns[j] for j, length in table.profile().lengths.items() if length == len(names)]
             vector = vectors[0] if len(vectors) == 1 else None
         return names if vector is None else [f"{vector}[{i}]" for i in range(len(names))]

@@ -123,6 +123,8 @@ class Writing:
             raise UsageError(
                 f"--method {recipe.method} has no inverse: its scores lie outside the space of the columns."
             )
+        if self.keep and method_of(recipe).selects and not (self.prefix or self.vector):
+            raise UsageError("--keep would write the selected columns twice.", "Rename them with --prefix S")
         if self.inverse and recipe.unit:
             raise UsageError("--unit has no inverse: the scores have lost their length.")
 

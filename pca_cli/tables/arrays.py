@@ -97,6 +97,8 @@ def matches(texts: pa.Array, pattern: str) -> np.ndarray:
 
 def as_text(column: pa.Array) -> pa.Array:
     """Any column as strings, empty for null. Lists and structs are JSON; bytes that are not text, Base64."""
+    if pa.types.is_dictionary(column.type) and isinstance(column.type.value_type, pa.BaseExtensionType):
+        column = column.dictionary.take(column.indices)
     kind, texts = column.type, None
     if getattr(kind, "extension_name", "").startswith("pandas."):
         texts = strings(column.to_pandas().astype(object).fillna("").map(str))

@@ -10,6 +10,7 @@ import numpy as np
 from pca_cli.core.errors import PcaError, UsageError, counted, listed, quoted, to_paste
 from pca_cli.core.methods import method_of
 from pca_cli.core.recipe import Recipe
+from pca_cli.tables.arrays import as_text
 from pca_cli.tables.levels import distinct_levels
 from pca_cli.tables.names import locate, select
 from pca_cli.tables.table import Profile, Roles, Table, check_width
@@ -120,6 +121,8 @@ def choose(tables: Sequence[Table], recipe: Recipe, na: Sequence[str] = ()) -> S
     categories = select([item for item in named if item != "auto"], columns, "--categories")
     few = _with_few_levels(table, profile, reasons, na, most=len(columns) if "auto" in named else 10)
     tentative = (few.keys() - reasons.keys() or few.keys()) - categories if "auto" in named else set()
+    if weights in categories:
+        raise UsageError(f"--weights and --categories both name {quoted(columns[weights or 0])}.")
     categories = (categories | tentative) - excluded - {weights}
     reasons = {i: why for i, why in reasons.items() if i not in categories}
     measured = [i for i in range(len(columns)) if i not in reasons and i not in categories]
@@ -192,9 +195,12 @@ def bind(table: Table, names: Sequence[str]) -> tuple[Roles, np.ndarray | None]:
 def required(table: Table, names: Sequence[str], found: Sequence[int | None]) -> list[int]:
     """The positions where the `names` were `found`, if they all were."""
     if missing := [name for name, at in zip(names, found, strict=True) if at is None]:
+        labels = as_text(table.head([0])[0]).to_pylist() if len(missing) > 5 and table.columns else []
         raise PcaError(
             f"{table.name} lacks {counted(len(missing), 'column')}: {listed(missing, 10)}.",
-            f"It has {listed(table.columns, 10)}.",
+            "Those are its rows, so use --transpose"
+            if {*labels} & {*missing}
+            else f"It has {listed(table.columns, 10)}.",
         )
     return [at for at in found if at is not None]
 

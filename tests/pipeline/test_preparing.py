@@ -3,6 +3,7 @@
 import itertools
 import json
 import shlex
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -353,3 +354,25 @@ def test_only_a_new_option_makes_format_2(pca):
 def test_top_does_not_mind_the_units(pca, size):
     values = np.random.default_rng(0).normal(size=(50, 4)) * [1, 2, 8, 16] * size
     assert pca.json(f"explain {save(values, 't.csv')} --top 2")["columns"] == ["x2", "x3"]
+
+
+def test_auto_keeps_no_unrelated_category(pca):
+    rng = np.random.default_rng(0)
+    table = frame(np.repeat(rng.normal(size=(500, 2)), 2, axis=1) + 0.5 * rng.normal(size=(500, 4)))
+    table["region"] = rng.choice(list("abcd"), 500)
+    assert pca.json(f"explain {save(table, 't.csv')} --categories auto -k auto")["components"] == 2
+
+
+def test_the_drift_report_cautions_of_new_levels_and_dead_columns(pca):
+    table = mixed().drop(columns=["w", "x3"])
+    pca(f"fit {save(table, 't.csv')} --categories auto --missing mean -k 2 -o m.npz")
+    assert pca.json("explain m.npz t.csv")["cautions"] == []
+    cautions = " ".join(pca.json(f"explain m.npz {save(table.assign(home='tent', x0=np.nan), 'new.csv')}")["cautions"])
+    assert "gaps in x0" in cautions and "new level of home" in cautions
+
+
+def test_a_column_outside_the_top_can_colour_a_picture(pca):
+    report = pca.json(f"explain {save(mixed(), 't.csv')} -x w,x3 --log --top 2")
+    other = next(name for name in ("x0", "x2", "x4") if name not in report["columns"])
+    assert pca.json(f"explain t.csv -x w,x3 --log --top 2 --color {other} --plot p.svg")["carried"] == report["carried"]
+    assert f">{other}<" in Path("p.svg").read_text()

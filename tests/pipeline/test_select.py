@@ -111,3 +111,10 @@ def test_a_gap_in_the_input_of_an_inverse_with_a_true_logarithm(pca):
     few = pca.frame("transform m.npz t.csv")
     few.iloc[3, 0] = np.nan
     assert pca.frame(f"transform m.npz {save(few, 'few.csv')} --inverse").isna().any(axis=1).sum() == 1
+
+
+def test_through_a_file_without_names_and_back(pca):
+    np.save("t.npy", values := correlated(40, 4) * [1, 30, 1, 1])
+    chosen = [int(name[1:]) - 1 for name in pca.json("fit t.npy --method select -k 2 -o m.npz")["selected"]]
+    pca("transform m.npz t.npy -o few.npy")
+    np.testing.assert_allclose(pca.frame("transform m.npz few.npy --inverse"), rebuilt(values, chosen), atol=1e-9)

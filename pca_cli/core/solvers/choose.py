@@ -84,7 +84,9 @@ def wanted(
     if isinstance(recipe.components, int):
         return recipe.components
     if recipe.components == "auto":
-        return above_noise(values, shape, scatter)
+        # Unrelated categories give many variances near 1, which may well stand above a gap.
+        unrelated = (1 + np.sqrt(shape[1] / shape[0])) ** 2 if recipe.categories else 0
+        return max(min(above_noise(values, shape, scatter), int((values > unrelated).sum())), 1)
     return (recipe.share and reaching(values, total, recipe.share)) or shape[1]
 
 

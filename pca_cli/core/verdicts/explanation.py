@@ -1,7 +1,7 @@
 """What a reduction cost, and what its components mean."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -173,7 +173,8 @@ class Explanation:
         rules = {f"{share:.0%}": choose.reaching(values, total, share) for share in SHARES}
         varying = np.flatnonzero(model.column_variance)
         scatter = None if model.moments is None else model.moments.scatter[np.ix_(varying, varying)]
-        auto = choose.above_noise(values, model.free_shape, scatter) if model.has_whole_spectrum else None
+        recipe = replace(model.recipe, components="auto")
+        auto = choose.wanted(values, total, model.free_shape, recipe, scatter) if model.has_whole_spectrum else None
         return {**rules, "auto": auto}
 
     def cautions(self) -> list[str]:

@@ -71,10 +71,11 @@ class Audit:
         return [(data.parts[t.source].table.name, [f"{t.read}:{d % 2**64:016x}" for d in t.digests]) for t in tables]
 
     def provenance(self, data: Dataset) -> Provenance:
+        measured = set(data.coding.inputs)
         return Provenance(
             columns=tuple(data.names),
             rounding=data.rounding,
-            carried=tuple(data.schema.names),
+            carried=tuple(name for name in data.schema.names if name not in measured),
             against=tuple(data.coding.spread(data.selection.against)),
             rows_skipped=self.gaps.skipped,
             fingerprints=tuple(dict.fromkeys(prints[0] for _, prints in self.fingerprints(data))),
@@ -120,10 +121,10 @@ class Audit:
         notes, cautions = ([text for review in reviews for text in review[i]] for i in (0, 1))
         doubts = [doubt for part in data.parts for doubt in part.table.doubts]
         notes = [*data.selection.notes, *notes, *self.gaps.notes(data)]
+        cautions += self.gaps.cautions(data)
         for name, counts in self.new_levels(data).items() if data.scoring else ():
             if rows := counts.total():
                 labels = listed([label for label, _ in (+counts).most_common() if label], 4)
-                notes.append(
-                    f"{counted(rows, 'row')} with a new level of {shortened(name)} scored as its average: {labels}"
-                )
+                text = f"{counted(rows, 'row')} with a new level of {shortened(name)} scored as its average: {labels}"
+                (cautions if rows > max(self.read / 10, 10) else notes).append(text)
         return Review(notes, [*data.selection.cautions, *doubts, *cautions])

@@ -47,6 +47,8 @@ def settled(
             f"too many gaps in {listed(holed)}" if holed else f"{listed(unfit)} cannot be measured by 2 to {FEW} levels"
         )
         raise PcaError(f"{data.name} has no measurement left: {problem}.", "Raise --max-missing." * bool(holed))
+    if lone := [name for name in unfit if _count(levels[name]) == 1]:
+        runtime.note(f"one level, so carried: {listed(lone)}; if later rows will add more, name them in --categories")
     if holed and data.parts[0].table.turned:
         runtime.note(f"left out for too many gaps: {listed(holed)}")
     if selection.categories and any(counts.get(name) for name in (*holed, *unfit)):  # more rows are usable without them

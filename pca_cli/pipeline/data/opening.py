@@ -42,7 +42,7 @@ def open_dataset(job: Job, runtime: Runtime, scoring: bool = False, live: bool =
         width, picks = tables[0].headerless * len(tables[0].columns), tuple[str, ...]()
     else:
         selection, coding = (
-            _needed(job, model),
+            _needed(job, model, tables[0]),
             replace(model.coding, average=model.preparation.mean if scoring else None),
         )
         width, picks = model.unnamed_width, recipe.columns
@@ -53,11 +53,13 @@ def open_dataset(job: Job, runtime: Runtime, scoring: bool = False, live: bool =
     return bound(tables, job, runtime, width, picks, selection, coding, scoring)
 
 
-def _needed(job: Job, model: Model) -> Selection:
+def _needed(job: Job, model: Model, table: Table) -> Selection:
     """What a model takes from a table."""
     coding, chosen = model.coding, model.score_names()
     if (
-        job.selected_only and not job.recipe.columns and not any(name.endswith("]") for name in chosen)
+        job.selected_only
+        and not job.recipe.columns
+        and (None not in locate(chosen, table.columns) or not chosen[0].endswith("]"))
     ):  # a vector is read whole
         return Selection(chosen, dropped=coding.numbers)
     categories = [category.name for category in coding.categories]
@@ -107,7 +109,8 @@ def bound(
         unwanted = {*categories, *locate(list(selection.dropped), table.columns)}
         if table.sparse or (table.turned and job.recipe.max_missing is not None):  # thousands would be carried
             unwanted |= set(range(table.labels, len(table.columns))) - set(weights)
-        carried = range(len(table.columns)) if job.keep else [j for j in found.carried if j not in unwanted]
+        shown = {j for j in locate(job.shown, table.columns) if j is not None and j not in categories}
+        carried = range(len(table.columns)) if job.keep else sorted({*found.carried} - unwanted | shown)
         found = replace(found, carried=carried)
         keys = {key: value for key, value in folder_keys(table.path).items() if job.keys and key not in table.columns}
         names, known = [*(table.columns[j] for j in found.carried), *keys], list(types)

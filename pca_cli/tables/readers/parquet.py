@@ -54,10 +54,7 @@ class ParquetTable(TypedTable):
         if self.groups and not len(self.notation.sentinels):
             with self._failing():
                 group = self.metadata.row_group(0)
-                plain = ("INT32", "INT64", "FLOAT", "DOUBLE")  # older Arrow aborts on the statistics of some others
-                numeric = {name for name, kind in zip(self.stored, self.types, strict=False) if columns.is_number(kind)}
-                every = map(group.column, range(group.num_columns))
-                chunks = ((c, c.statistics) for c in every if c.physical_type in plain and c.path_in_schema in numeric)
+                chunks = ((chunk, chunk.statistics) for chunk in map(group.column, range(group.num_columns)))
                 full = {
                     chunk.path_in_schema
                     for chunk, facts in chunks

@@ -13,12 +13,13 @@ from pca_cli.tables import arrays
 
 @dataclass(frozen=True)
 class Result:
-    """Rows to write: columns `before`, a matrix that is null where NaN or not `valid`, and columns `after`."""
+    """Rows to write: columns `before`, a matrix that is null in the rows not `valid`, and columns `after`."""
 
     before: Sequence[pa.Array]
     matrix: np.ndarray
     valid: np.ndarray | None = None
     after: Sequence[pa.Array] = ()
+    holed: bool = False  # the matrix has cells of the input, which may be gaps or whole numbers
 
     def batch(self, schema: pa.Schema) -> pa.RecordBatch:
         """The matrix is one column of lists if the schema has one in its place."""
@@ -31,8 +32,7 @@ class Result:
             ]
         else:
             columns = np.ascontiguousarray(matrix.T)
-            holed = valid is None and np.isnan(columns).any()
-            middle = [arrays.from_numpy(column, ~np.isnan(column) if holed else valid) for column in columns]
+            middle = [arrays.from_numpy(column, ~np.isnan(column) if self.holed else valid) for column in columns]
         return pa.RecordBatch.from_arrays([*self.before, *middle, *self.after], schema=schema)
 
 

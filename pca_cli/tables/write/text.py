@@ -26,8 +26,7 @@ class Encoder(BaseEncoder):
         return arrays.string(self.delimiter)
 
     def encode(self, result: Result) -> bytes | memoryview:
-        holed = result.valid is None and np.isnan(result.matrix).any()
-        if holed or not result.matrix.shape[1] or pa.types.is_list(self.schema.types[len(result.before)]):
+        if result.holed or not result.matrix.shape[1] or pa.types.is_list(self.schema.types[len(result.before)]):
             return self._lines(list(map(self._cells, self.columns(result))))
         result = self._rounded(result)
         before, after = ([self._cells(column) for column in columns] for columns in (result.before, result.after))
