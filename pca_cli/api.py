@@ -139,7 +139,10 @@ class Model:
         options = _keywords(locals(), "outliers", "alpha")
         whole = getattr(data, "shape", ())[1:] == (self._model.unnamed_width,)  # with the columns that were carried
         return self._apply(
-            data, self._model.coding.numbers, Writing(outliers=outliers, judging=Judging(alpha)), options
+            data,
+            None if whole else self._model.coding.numbers,
+            Writing(outliers=outliers, judging=Judging(alpha)),
+            options,
         )
 
     def inverse_transform(

@@ -11,7 +11,7 @@ from pca_cli.core.moments import Weights
 
 T = TypeVar("T")
 
-RUN_CELLS = 1 << 18  # so many stay in the cache
+RUN_CELLS = 1 << 20
 
 
 @dataclass(frozen=True)

@@ -72,6 +72,10 @@ class Moments:
     def of(cls, rows: np.ndarray, weights: Weights = None) -> Self:
         rows, mass = rows.astype(np.float64, copy=False), Mass.of(len(rows), weights)
         origin = column_sums(rows, weights) / mass.total
+        if weights is None and rows.size > 50_000 and (np.abs(origin) < rows[:: len(rows) // 32 + 1].std(axis=0)).all():
+            products = rows.T @ rows  # near zero, centring afterwards costs under a digit, and saves a quarter
+            if (mass.total * np.square(origin) <= 0.8 * products.diagonal()).all():
+                return cls._about(mass, 0 * origin, mass.total * origin, products)
         centred = rows - origin
         sums, centred = column_sums(centred, weights), rooted(centred, weights)
         return cls._about(mass, origin, sums, centred.T @ centred)
