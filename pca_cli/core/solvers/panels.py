@@ -44,14 +44,16 @@ class Panels:
             return self._sum(lambda panel: ((panel @ vectors).T @ panel).T, PANEL_CELLS, vectors.nbytes)
         problem, mean, scale = self.problem, self.problem.preparation.mean, self.problem.preparation.scale[:, None]
         raw = np.ascontiguousarray(problem.widened(vectors.T).T / scale)
+        offset, near = mean @ raw, np.square(mean) <= 10 * problem.margins.variance
+        near_zero = not problem.recipe.fills and (near | ~problem.varying).all()  # so centring can come last
 
         def term(run: Any, weights: Weights) -> np.ndarray:
-            if not isinstance(run, Sparse):
+            if not ((sparse := isinstance(run, Sparse)) or (near_zero and run.dtype == np.float64)):
                 panel = self._panel(run, weights)
                 return ((panel @ vectors).T @ panel).T
-            scores = run @ raw - mean @ raw
+            scores = run @ raw - offset
             scores = scores if weights is None else scores * weights[:, None]
-            products = run.matrix.T @ scores
+            products = run.matrix.T @ scores if sparse else (scores.T @ run).T
             products -= np.outer(mean, scores.sum(axis=0))
             products /= scale
             return products if problem.varying.all() else products[problem.varying]
