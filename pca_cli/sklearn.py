@@ -232,13 +232,8 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
             model = fitted(replace(recipe, components="all"))
         k = len(model.components)
         pads = model.recipe.method == "pca" and model.coding.columns == self._names and not (self.bins or self.unit)
-        wanted = (
-            most
-            if recipe.components == "all"
-            else min(recipe.components, most)
-            if isinstance(recipe.components, int)
-            else k
-        )
+        asked = most if recipe.components == "all" else recipe.components
+        wanted = min(asked, most) if isinstance(asked, int) else k
         self.components_, self.explained_variance_ = model.components, model.explained_variance
         if pads and wanted > k:
             others = np.random.default_rng(0).standard_normal((len(model.columns), wanted - k))

@@ -107,9 +107,8 @@ class Scorer:
         result = Result(carried, model.scores(projections), valid) if model.selected is None else result
         distances = Distances.of(model, standardised, projections, data.rounding)
         culprits = self.limits.culprits(projections, distances)
-        judged = (
-            np.ones(len(culprits), bool) if block.gaps is None else ~block.gaps.all(axis=1) if valid is None else valid
-        )
+        judged: Any = np.ones(len(culprits), bool) if block.gaps is None else ~block.gaps.all(axis=1)
+        judged = judged if valid is None else valid
         flagged = (culprits >= 0) & judged
         if self.writing.outliers:
             columns = [arrays.from_numpy(values, valid) for values in (distances.t2, distances.q, flagged)]

@@ -21,7 +21,7 @@ elif task == "prince":
     import pandas as pd
     import prince
 
-    figures = prince.FAMD(k).fit(pd.read_csv(path, engine="pyarrow")).percentage_of_variance_ / 100
+    figures = prince.FAMD(n_components=k).fit(pd.read_csv(path, engine="pyarrow")).percentage_of_variance_ / 100
 else:
     import pandas as pd
     from statsmodels.multivariate.pca import PCA

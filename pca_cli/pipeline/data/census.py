@@ -56,7 +56,7 @@ def settled(
     known = {category.name: category for category in coding.categories}
     categories = [known.get(name, Category(name)).including(+levels[name]) for name in selection.categories]
     for category in categories:
-        _check(category, audit.read, data.name)
+        _check(category, audit.usable, category.name in known, data.name)
     if len(set(names := Coding(selection.measured, None, categories).columns)) < len(names):
         raise PcaError(f"a level has the name of another column: {Counter(names).most_common(1)[0][0]}.", "Rename one.")
     return selection, replace(coding, categories=categories)
@@ -72,19 +72,15 @@ def begin(data: Dataset, runtime: Runtime) -> Start:
     done.audit.check(data)
     kept = np.ones(len(data.names), bool)
     if (margins := done.result) is not None:
-        digits, powers = np.frexp(margins.variance[: coding.kept])
-        order = np.argsort(
-            -np.ldexp(digits.round(10), powers), kind="stable"
-        )  # rounding must not decide between equals
+        digits, powers = np.frexp(margins.variance[: coding.kept])  # rounding must not decide between equals
+        order = np.argsort(-np.ldexp(digits.round(10), powers), kind="stable")
         kept[order[recipe.top or len(order) :]] = False
         kept[coding.kept :] = margins.mean[coding.kept :] > 0
     data = replace(data, coding=coding.narrowed(kept))
     if done.rows is None or done.rows.stored is None:
         return look_ahead(data, runtime, rows_to_see(data.shape))
-    wide, audit, store = deque(done.rows.stored), done.audit, runtime.store
-    del done  # so that each wide block is freed as it is narrowed
-    narrow = deque(store.keep(wide.popleft().get().columns(kept)) for _ in range(len(wide)))
-    return Start(data, replace(data.shape, rows=audit.usable, again="never", portable=False), narrow, iter(()), audit)
+    shape = replace(data.shape, rows=done.audit.usable, again="never", portable=False)
+    return Start(data, shape, deque(each.narrowed(kept) for each in done.rows.stored), iter(()), done.audit)
 
 
 def _nothing(block: Block) -> None:
@@ -99,9 +95,9 @@ def _count(labels: Counter[str]) -> int:
     return len(set(map(level_key, labels)))
 
 
-def _check(category: Category, rows: int, where: str) -> None:
+def _check(category: Category, rows: int, known: bool, where: str) -> None:
     count, carry = len(category.levels), f"To carry it, use {to_paste('-x', category.name)}"
-    if count > MOST_LEVELS or count > max(FEW, rows / 2):
+    if count > MOST_LEVELS or (count > max(FEW, 0.9 * rows) and not known):
         levels = f"over {MOST_COUNTED:,}" if count > MOST_COUNTED else f"{count:,}"
         limit = f"the limit is {MOST_LEVELS:,}" if count > MOST_LEVELS else f"only {rows:,} rows"
         raise PcaError(f"{where}, column {quoted(category.name)}: {levels} levels, and {limit}.", carry)

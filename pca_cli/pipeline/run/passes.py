@@ -33,7 +33,7 @@ class Start:
     shape: Shape
     ahead: deque[Kept]
     rest: Iterator[Task | None] | None = None  # None if nothing has been read
-    whole: Audit | None = None  # of all the rows, if those ahead are a sample
+    whole: Audit | None = None  # of all the rows, if those ahead are a sample or from an earlier pass
 
     def tasks(self) -> Iterator[Task | None]:
         ahead = (self.ahead.popleft().task for _ in range(len(self.ahead)))
@@ -90,7 +90,8 @@ def stream(start: Start, work: Work, take: Callable[[Any], None], runtime: Runti
 
 def first_pass(start: Start, work: Work, plan: Plan, runtime: Runtime) -> Pass:
     """The merged results of `work`. The rows have been checked as a whole, and noted."""
-    data, stored = start.data, None
+    data = start.data
+    stored: Sequence[Kept] | None = None
     if plan.on_cluster:
         held = _held(data, runtime, keep=plan.keep != "nothing")
         audit, result = held.audited(work)
@@ -98,8 +99,11 @@ def first_pass(start: Start, work: Work, plan: Plan, runtime: Runtime) -> Pass:
     elif start.rest is None and plan.keep == "nothing" and _has_strands(data, runtime):
         audit, result = _in_parts(data, work, runtime)
         audit.check(data)
+    elif start.whole is not None:  # all its rows are in the store already
+        stored = list(start.ahead)
+        audit, result, _ = _keeping(start, work, "nothing", runtime)
     else:
-        audit, result, stored = _keeping(start, work, "everything" if start.whole else plan.keep, runtime)
+        audit, result, stored = _keeping(start, work, plan.keep, runtime)
     if not data.draft:
         runtime.heed(audit.description(data), audit.review(data))
     if plan.on_cluster:

@@ -4,6 +4,7 @@ import pickle
 import tempfile
 import weakref
 from collections.abc import Callable, Sequence
+from copy import copy
 from itertools import pairwise
 from typing import IO
 
@@ -23,6 +24,12 @@ class Kept:
     def __init__(self, block: Block) -> None:
         self.size, self.count, self.cells, self.source = block.size, block.count, block.values.size, block.source
         self.get: Callable[[], Block] = lambda: block
+
+    def narrowed(self, columns: np.ndarray) -> "Kept":
+        """Its marked columns, taken when they are read."""
+        view = copy(self)
+        view.get, view.cells = lambda: self.get().columns(columns), int(self.cells * columns.mean())
+        return view
 
     @property
     def task(self) -> Task:
