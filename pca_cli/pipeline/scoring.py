@@ -93,18 +93,17 @@ class Scorer:
         if self.writing.inverse:
             return self._rebuilt(block, carried), np.zeros(2, int)
         valid: Any = None if model.recipe.fills or block.gaps is None else ~block.gaps.any(axis=1)
-        if model.selected is not None:
+        if model.selected is None:
+            projections = model.projections(block.values)
+            result = Result(carried, model.scores(projections), valid)
+        else:
             raw = block.values if block.raw is None else block.raw
-            result = Result(
-                carried, (raw if data.selection.dropped else raw[:, model.selected]).astype(np.float64), holed=True
-            )
-            if self.limits is None:
-                return result, np.zeros(2, int)
-        elif self.limits is None:
-            return Result(carried, model.scores(model.projections(block.values)), valid), np.zeros(2, int)
+            chosen = raw if data.selection.dropped else raw[:, model.selected]
+            result = Result(carried, chosen.astype(np.float64), holed=True)
+        if self.limits is None:
+            return result, np.zeros(2, int)
         standardised = model.preparation.standardise(block.values)
-        projections = model.project(standardised)
-        result = Result(carried, model.scores(projections), valid) if model.selected is None else result
+        projections = projections if model.selected is None else model.project(standardised)
         distances = Distances.of(model, standardised, projections, data.rounding)
         culprits = self.limits.culprits(projections, distances)
         judged: Any = np.ones(len(culprits), bool) if block.gaps is None else ~block.gaps.all(axis=1)

@@ -3,6 +3,7 @@
 from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -67,7 +68,7 @@ def begin(data: Dataset, runtime: Runtime) -> Start:
     recipe, coding = data.recipe, data.coding
     if (recipe.top or np.inf) >= coding.kept and not (coding.categories and recipe.sample):
         return look_ahead(data, runtime, rows_to_see(data.shape))
-    plan = Plan(False, "nothing", on_cluster=True) if runtime.clusters(data.shape) else Plan(False, keeping(data.shape))
+    plan = Plan(False, keeping(data.shape), runtime.clusters(data.shape))
     done = first_pass(look_ahead(replace(data, draft=True), runtime), Work(_margins, sparse=True), plan, runtime)
     done.audit.check(data)
     kept = np.ones(len(data.names), bool)
@@ -77,6 +78,9 @@ def begin(data: Dataset, runtime: Runtime) -> Start:
         kept[order[recipe.top or len(order) :]] = False
         kept[coding.kept :] = margins.mean[coding.kept :] > 0
     data = replace(data, coding=coding.narrowed(kept))
+    held: Any = done.rows
+    if plan.on_cluster and held.in_pieces and plan.keep != "nothing":
+        return Start(data, data.shape, deque(), whole=done.audit, held=held.narrowed(data, kept))
     if done.rows is None or done.rows.stored is None:
         return look_ahead(data, runtime, rows_to_see(data.shape))
     shape = replace(data.shape, rows=done.audit.usable, again="never", portable=False)

@@ -34,6 +34,7 @@ class Start:
     ahead: deque[Kept]
     rest: Iterator[Task | None] | None = None  # None if nothing has been read
     whole: Audit | None = None  # of all the rows, if those ahead are a sample or from an earlier pass
+    held: "SpreadRows | None" = None  # the rows, if an earlier pass has left them on a cluster
 
     def tasks(self) -> Iterator[Task | None]:
         ahead = (self.ahead.popleft().task for _ in range(len(self.ahead)))
@@ -93,9 +94,9 @@ def first_pass(start: Start, work: Work, plan: Plan, runtime: Runtime) -> Pass:
     data = start.data
     stored: Sequence[Kept] | None = None
     if plan.on_cluster:
-        held = _held(data, runtime, keep=plan.keep != "nothing")
-        audit, result = held.audited(work)
-        audit.check(data)
+        held = start.held or _held(data, runtime, keep=plan.keep != "nothing")
+        seen, result = held.audited(work)
+        (audit := start.audit(seen)).check(data)
     elif start.rest is None and plan.keep == "nothing" and _has_strands(data, runtime):
         audit, result = _in_parts(data, work, runtime)
         audit.check(data)

@@ -97,6 +97,11 @@ class SpreadRows(Rows):
             return self._local().made(work)
         return replace(self, parts=self.session.submit(_made, self.parts, self.session.shared(work)), stored=())
 
+    def narrowed(self, data: Dataset, columns: np.ndarray) -> Self:
+        """As the rows of `data`, which has only the marked columns."""
+        work = self.session.shared(Work(lambda block: block.columns(columns), sparse=True))
+        return replace(self, data=data, parts=self.session.submit(_made, self.parts, work), stored=())
+
     def _slabs(self, function: Callable[[np.ndarray, slice], T], columns: list[slice], size: int) -> Iterator[T]:
         if not self.in_pieces:
             return self._local().made(Work(_same, sparse=True))._slabs(function, columns, size)

@@ -7,7 +7,7 @@ import zipfile
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from itertools import islice
 from typing import IO, Any
 
@@ -61,17 +61,16 @@ def open_table(source: Source, context: Context) -> Table:
         _check_size(file, source.name)
         file.seek(0)
         book = CalamineWorkbook.from_filelike(file)
+        sheet_of = partial(book.get_sheet_by_name, load_merged_cells=False)
         names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
         if source.reading.sheet is not None:
-            return SheetTable(
-                source, context, book.get_sheet_by_name(_named(str(source.reading.sheet), names, source.name))
-            )
+            return SheetTable(source, context, sheet_of(_named(str(source.reading.sheet), names, source.name)))
         shown = [
             sheet.name
             for sheet in book.sheets_metadata
             if sheet.name in names and sheet.visible == SheetVisibleEnum.Visible
         ]
-        sheets = (sheet for sheet in map(book.get_sheet_by_name, shown) if sheet.height)
+        sheets = (sheet for sheet in map(sheet_of, shown) if sheet.height)
         if (first := next(sheets, None)) is None:
             raise PcaError(f"{source.name} has no sheet with anything in it.")
         chosen = first if _holds_a_table(first) else next(filter(_holds_a_table, sheets), first)

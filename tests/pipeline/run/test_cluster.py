@@ -169,6 +169,7 @@ def test_no_dask_and_no_pipes(pca, flag, shards, monkeypatch):
     "options",
     [
         "--outliers",
+        "--top 3",
         "--top 3 --missing estimate",
         "--categories note --max-missing 0.01",
         "--method kernel --landmarks 20",
