@@ -90,7 +90,7 @@ def test_bins_have_equal_frequency_and_invert_through_their_means(pca, any_block
     assert pq.read_schema("codes.parquet").types == [pa.uint8(), pa.uint8()]
     codes, scores = pd.read_parquet("codes.parquet"), pca.frame("transform a.csv -k 2")
     assert codes.PC2.tolist() == pd.qcut(scores.PC2, 8, labels=False).tolist()
-    lost = np.square(pca.frame("transform m.npz codes.parquet --inverse") - values).sum(axis=None)
+    lost = np.square(pca.frame("transform m.npz codes.parquet --inverse").to_numpy() - values).sum()
     assert lost / 399 / report["total_variance"] == pytest.approx(1 - report["retained"] + report["lost_to_bins"])
     pca.fails(f"transform m.npz {save(codes.replace(7, 8), 'bad.csv')} --inverse", "not a code from 0 to 7")
 

@@ -38,7 +38,7 @@ def summaries(rows: np.ndarray) -> Iterator[str]:
     """From all the rows of a small table, in order: those that no label gave away as made from the others."""
     rows = rows[:, ~np.isnan(rows).any(axis=0) & (np.ptp(rows, axis=0) > 0)][:, :32]
     count, width = rows.shape
-    if count < 8 or width < 3 or len(np.unique(rows)) < min(rows.size / 3, 100):
+    if count < 8 or width < 3 or len(np.unique(rows)) < np.clip(rows.size / 3, 20, 100):
         return
     for cut in range(max(count - 8, 6), count):
         above = rows[:cut]
@@ -79,7 +79,7 @@ def _is_even(values: np.ndarray, places: np.ndarray) -> bool:
 def _coded(distinct: np.ndarray, whole: np.ndarray, count: int) -> np.ndarray:
     """Ratings and counts have few values too, but then so have the columns around them."""
     few = whole & (distinct > 1) & (distinct <= min(8 if not whole.all() else 5, count / 4))
-    fine = ~whole | (distinct > min(50, count / 2))
+    fine = ~whole | (distinct > np.clip(count / 2, 14, 50))
     enough = (
         fine.sum() >= few.sum() if (~whole).sum() >= whole.sum() else (fine | few).all() and fine.sum() > 2 * few.sum()
     )

@@ -17,6 +17,11 @@ from pca_cli.tables.typed.table import TypedTable
 
 class ArrowFrame(TypedTable):
     def __init__(self, table: pa.Table, reading: Reading, context: Context) -> None:
+        views = (
+            field.with_type(pa.large_string()) if field.type == pa.string_view() else field for field in table.schema
+        )
+        if pa.string_view() in table.schema.types:  # polars has them, and older Arrow cannot size them
+            table = table.cast(pa.schema(views, table.schema.metadata))
         self.table, self.index = table, pandas_metadata.index_of(table.schema, 0)[0] or []
         super().__init__("the table", table.schema, len(table), reading, context)
 
