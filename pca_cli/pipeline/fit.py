@@ -26,10 +26,12 @@ from pca_cli.pipeline.data.opening import open_dataset
 from pca_cli.pipeline.data.sampling import Draw
 from pca_cli.pipeline.job import Job
 from pca_cli.pipeline.plan import Plan, most_to_iterate, plan_fit, rows_to_see
+from pca_cli.pipeline.run.allocator import release_freed_memory
 from pca_cli.pipeline.run.passes import Pass, Start, first_pass
 from pca_cli.pipeline.run.rows import Rows
 from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.pipeline.run.work import Work
+from pca_cli.pipeline.settings import ALLOWANCE
 from pca_cli.tables.block import Block
 
 
@@ -87,6 +89,8 @@ def summarise(start: Start, plan: Plan, runtime: Runtime, also: Callable[[Block]
     draw = partial(Draw.of, min(drift.SAMPLE_ROWS, drift.SAMPLE_CELLS // width + 1), 0, start.shape.rows)
     work = Work(partial(_summary, plan, gaps, draw, also), plan.cells, size // 4, sparse=not also)
     done = first_pass(start, work, plan, runtime)
+    if size > ALLOWANCE // 4:  # or what the threads have freed would still count during the solve
+        release_freed_memory()
     summary, drawn, extra = done.result or (None, None, None)
     sample = drawn and drawn.rows()
     return replace(done, result=(summary.completed() if plan.moments and summary else summary, sample, extra))

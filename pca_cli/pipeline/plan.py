@@ -54,9 +54,8 @@ def plan_fit(shape: Shape, recipe: Recipe, revisit: bool, resources: Resources) 
     short_pipe = shape.again == "never" and shape.rows <= rows_to_see(shape)
     needed = revisit or method.revisits or recipe.bins is not None or shape.doubtful or short_pipe
     single = shape.again == "quickly" and width >= 128 and shape.rows >= 20_000 and recipe.weights is None
-    return Plan(
-        True, keeping(shape) if needed else "nothing", on_cluster, single, run_cells(width) * (1 + shape.sparse)
-    )
+    cells = run_cells(width) * (2 if shape.sparse and resources.memory > 3 * matrix_bytes(width) else 1)
+    return Plan(True, keeping(shape) if needed else "nothing", on_cluster, single, cells)
 
 
 def keeping(shape: Shape) -> Keep:

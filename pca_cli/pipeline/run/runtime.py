@@ -63,7 +63,8 @@ class Runtime:
 
         An item that is an empty list says that the next will be long in coming, so all before it are finished first.
         """
-        window = max(min(2 * self.resources.threads, (self._for_tasks + ALLOWANCE // 2) // cost), 2)
+        least = 2 if 2 * cost <= self.resources.memory + ALLOWANCE // 2 else 1
+        window = max(min(2 * self.resources.threads, (self._for_tasks + ALLOWANCE // 2) // cost), least)
         pending: deque[Future[R]] = deque()
         with one_blas_thread():
             if self.resources.threads == 1:
