@@ -7,16 +7,16 @@ import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
+from pca_cli.arguments import by_name, is_from, keywords_of, sorted_out
 from pca_cli.core import model as core
 from pca_cli.core.errors import CellError, PcaError, PcaWarning, UsageError, listed, quoted
-from pca_cli.core.recipe import Recipe
 from pca_cli.core.verdicts.explanation import Explanation
 from pca_cli.pipeline.fit import fit_tables
 from pca_cli.pipeline.job import Job, picking
@@ -25,8 +25,6 @@ from pca_cli.pipeline.scoring import Scorer
 from pca_cli.pipeline.settings import Judging, Resources, Writing
 from pca_cli.pipeline.transform import score
 from pca_cli.tables.models import load_model, save_model
-from pca_cli.tables.reading import Reading
-from pca_cli.tables.table import Matrix
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -94,7 +92,7 @@ class Model:
         if isinstance(array, np.ma.MaskedArray):
             array = np.ma.filled(array.astype(np.float64), np.nan)
         if not isinstance(array, np.ndarray | list | tuple):
-            array = _by_name(array, model.coding.numbers)
+            array = by_name(array, model.coding.numbers)
         rows: Any = array if hasattr(array, "tocsr") else np.asarray(array)
         width = len(model.coding.numbers)
         if model.coding.categories:
@@ -136,7 +134,7 @@ class Model:
         annotate: Path | None = None,
     ) -> Any:
         """The carried columns, then the scores: a polars or Arrow table for one of those, else a pandas one."""
-        options = _keywords(locals(), "outliers", "alpha")
+        options = keywords_of(locals(), "outliers", "alpha")
         whole = getattr(data, "shape", ())[1:] == (self._model.unnamed_width,)  # with the columns that were carried
         return self._apply(
             data,
@@ -166,7 +164,7 @@ class Model:
         annotate: Path | None = None,
     ) -> Any:
         """The carried columns, then the measurements rebuilt from the scores."""
-        return self._apply(scores, self._model.score_names(), Writing(inverse=True), _keywords(locals(), "scores"))
+        return self._apply(scores, self._model.score_names(), Writing(inverse=True), keywords_of(locals(), "scores"))
 
     def save(self, path: Path) -> None:
         save_model(self._model, os.fspath(path))
@@ -184,12 +182,12 @@ class Model:
     def _apply(self, data: Data, names: Sequence[str] | None, writing: Writing, options: dict[str, Any]) -> Any:
         """A matrix has the columns of these `names`."""
         writing.check_recipe(self._model.recipe)
-        table, reading, recipe = _arguments(data, options, names)
+        table, reading, recipe = sorted_out(data, options, names)
         if unknown := recipe.given - picking(self._model, reading) - {"missing"}:
             raise TypeError(f"not an option for this model and table: {', '.join(sorted(unknown))}")
         job = Job.of([table], reading, recipe, self._model)
         # A frame's own columns are carried as they are, and never pass through Arrow.
-        own = _is_from("pandas", table) and not reading.transpose and reading.annotate is None
+        own = is_from("pandas", table) and not reading.transpose and reading.annotate is None
         scorer, batches = Scorer.of(job.model or self._model, replace(writing, scores_only=own)), list[Any]()
         with _runtime() as runtime:
             dataset = scorer.open(job, runtime)
@@ -199,7 +197,7 @@ class Model:
             runtime.heed(audit.description(dataset), audit.review(dataset))
         made = pa.Table.from_batches(batches, schema)
         if isinstance(table, pa.Table):
-            return sys.modules["polars"].from_arrow(made) if _is_from("polars", data) else made
+            return sys.modules["polars"].from_arrow(made) if is_from("polars", data) else made
         if not own:
             return made.to_pandas()
         carried = table.iloc[:, list(dataset.parts[0].roles.carried)]
@@ -255,7 +253,7 @@ def fit(
 
     The keywords are the long flags of `pca fit`.
     """
-    table, reading, recipe = _arguments(data, _keywords(locals()))
+    table, reading, recipe = sorted_out(data, keywords_of(locals()))
     with _runtime() as runtime:
         model, dataset = fit_tables(Job.of([table], reading, recipe), runtime)
         runtime.caution(*Explanation(model).cautions())
@@ -270,48 +268,6 @@ def fit(
 
 def load(path: Path) -> Model:
     return Model(load_model(os.fspath(path)))
-
-
-def _keywords(arguments: dict[str, Any], *others: str) -> dict[str, Any]:
-    return {name: value for name, value in arguments.items() if name not in ("self", "data", *others)}
-
-
-def _arguments(data: Any, options: dict[str, Any], names: Sequence[str] | None = None) -> tuple[Any, Reading, Recipe]:
-    given = {field.name: options.pop(field.name) for field in fields(Reading)}
-    given["na"] = tuple(map(str, [given["na"]] if np.isscalar(given["na"]) else given["na"]))
-    reading = Reading(**given | {"annotate": given["annotate"] and os.fspath(given["annotate"])})
-    return _table(data, reading, None if reading.transpose else names), reading, Recipe.of(**options)
-
-
-def _table(data: Any, reading: Reading, names: Sequence[str] | None) -> Any:
-    if isinstance(data, str | os.PathLike):
-        return os.fspath(data)
-    if _is_from("pandas", data) and data.ndim == 2:
-        if reading.transpose and not isinstance(data.index, sys.modules["pandas"].RangeIndex):
-            data = data.set_axis(data.index.to_flat_index().map(str)).reset_index(names="")  # it names the measurements
-        return data.iloc[: reading.rows]
-    if hasattr(data, "__arrow_c_stream__") and not hasattr(data, "dtype"):
-        return pa.RecordBatchReader.from_stream(data).read_all()  # pa.table would load pandas
-    if not (isinstance(data, np.ndarray) or hasattr(data, "tocsr")):
-        raise TypeError(f"a {type(data).__name__} is no table, matrix or path")
-    if data.ndim != 2 or (names is not None and data.shape[1] != len(names)):
-        raise PcaError(f"the array has the shape {data.shape}, not (rows, {len(names) if names else 'columns'}).")
-    if (data.dtype.kind not in "iuf" and isinstance(data, np.ndarray)) or np.ma.isMaskedArray(data):
-        import pandas as pd
-
-        return pd.DataFrame(data, columns=list(names or (f"V{j + 1}" for j in range(data.shape[1]))))
-    return Matrix(data, names)
-
-
-def _by_name(labelled: Any, names: Sequence[str]) -> Any:
-    """A frame or a series that has these names, in their order."""
-    labels = getattr(labelled, "columns", getattr(labelled, "index", ()))
-    own = {str(label): label for label in (() if isinstance(labelled, pa.Table) or callable(labels) else labels)}
-    return labelled[[own[name] for name in names]] if own.keys() >= set(names) else labelled
-
-
-def _is_from(library: str, data: Any) -> bool:
-    return library in sys.modules and isinstance(data, sys.modules[library].DataFrame)
 
 
 @contextmanager

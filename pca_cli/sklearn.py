@@ -11,6 +11,7 @@ import numpy as np
 from pca_cli import api
 from pca_cli.api import Columns, Policy
 from pca_cli.core import model as core
+from pca_cli.core.coding import unnamed
 from pca_cli.core.errors import PcaError, RankError
 from pca_cli.core.recipe import Recipe
 from pca_cli.core.solvers.spectrum import EPSILON
@@ -182,7 +183,7 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
     @property
     def _names(self) -> Sequence[str]:
         names = getattr(self, "feature_names_in_", None)
-        return [f"V{j + 1}" for j in range(self.n_features_in_)] if names is None else names.tolist()
+        return unnamed(self.n_features_in_) if names is None else names.tolist()
 
     def _named(self, values: Any) -> Any:
         """So that options can name the columns of a frame."""

@@ -13,6 +13,11 @@ _PADDED = re.compile(r"^(-?\d+)\.0+$|^(\d{4}-\d\d-\d\d)[ T]00:00:00(?:\.0+)?$")
 NEW, GAP = -2, -1  # as codes of a level
 
 
+def unnamed(width: int) -> list[str]:
+    """The names of columns that have none."""
+    return [f"V{j + 1}" for j in range(width)]
+
+
 def level_key(label: str) -> str:
     """Programs spell the same value differently: True and TRUE, 2 and 2.0, a day and its midnight."""
     return lower if (lower := label.lower()) in ("true", "false") else _PADDED.sub(r"\1\2", label)
@@ -74,7 +79,9 @@ class Coding:
 
     def spread(self, variables: Sequence[str]) -> list[str]:
         """Their columns."""
-        wanted = np.isin(self.variables, variables) if variables else np.zeros(len(self.variables), bool)
+        if not variables:
+            return []
+        wanted = np.isin(self.variables, variables)
         sizes = [1] * self.kept + [len(category.levels) for category in self.categories]
         return [self.columns[j] for j in np.flatnonzero(np.repeat(wanted, sizes)).tolist()]
 

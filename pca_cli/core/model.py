@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pca_cli.core.bins import Bins
-from pca_cli.core.coding import Coding
+from pca_cli.core.coding import Coding, unnamed
 from pca_cli.core.methods import Method, method_of
 from pca_cli.core.moments import Moments
 from pca_cli.core.preparation import Preparation, stepped
@@ -83,7 +83,7 @@ class Model:
         """How many columns the tables had, if they had no header; else 0."""
         inputs = self.coding.inputs
         numbered = {name for name in (*inputs, *self.provenance.carried) if name[:1] == "V" and name[1:].isdecimal()}
-        whole = numbered.issuperset(inputs) and numbered == {f"V{j + 1}" for j in range(len(numbered))}
+        whole = numbered.issuperset(inputs) and numbered == set(unnamed(len(numbered)))
         return len(numbered) if whole else 0
 
     @property

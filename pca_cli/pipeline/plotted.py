@@ -18,7 +18,7 @@ from pca_cli.pipeline.data.sampling import Draw
 from pca_cli.pipeline.plan import most_to_iterate
 from pca_cli.pipeline.run.rows import Rows
 from pca_cli.tables import arrays
-from pca_cli.tables.block import Block
+from pca_cli.tables.block import PLACE_BITS, Block
 
 PLOTTED_ROWS, PLOTTED_CELLS, PAGE_ROWS, WORST_ROWS = 20_000, 2_500_000, 5000, 100
 PAGE_COLUMNS = 20  # so many carried columns, categories and measurements each can colour a page
@@ -115,7 +115,7 @@ class Picker:
         cells = ([text.strip() for text in column.to_pylist()] for column in shown.carried)
         texts, color, names = dict(zip(self.texts, cells, strict=True)), plotting.color, _table_names(data)
         if len(data.parts) > 1 and "table" not in texts:
-            texts["table"] = [names[source] for source in (shown.places >> 44).tolist()]
+            texts["table"] = [names[source] for source in (shown.places >> PLACE_BITS).tolist()]
             color = "table" if color is None and data.scoring else color
         measured, scores, _ = np.split(shown.values, np.cumsum([self.measured, len(self.view.names)]), axis=1)
         place, looks = partial(_place, data, names), (color, plotting.label, plotting.shape)
@@ -138,6 +138,6 @@ def _table_names(data: Dataset) -> list[str]:
 
 
 def _place(data: Dataset, names: list[str], number: int) -> str:
-    source, place = divmod(number, 1 << 44)
+    source, place = divmod(number, 1 << PLACE_BITS)
     table = data.parts[source].table
     return f"{names[source]}, " * (len(data.parts) > 1) + table.place(place).removeprefix(f"{table.name}, ")

@@ -19,7 +19,7 @@ from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.pipeline.settings import Writing
 from pca_cli.tables import arrays
 from pca_cli.tables.block import Block
-from pca_cli.tables.roles import Selection
+from pca_cli.tables.roles.selection import Selection
 from pca_cli.tables.table import Table
 from pca_cli.tables.write.encoder import Result
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 from pca_cli.core.sparse import Sparse
 from pca_cli.tables import arrays
 
+PLACE_BITS = 44  # of a row's id; those above are the number of its table
 _BY_ROW = ("values", "places", "usable", "gaps", "weights", "raw")
 
 
@@ -68,7 +69,7 @@ class Block:
     @property
     def ids(self) -> np.ndarray:
         """A number for each row that no other in the data set has."""
-        return self.places + (self.source << 44) if self.source else self.places
+        return self.places + (self.source << PLACE_BITS) if self.source else self.places
 
     @property
     def size(self) -> int:

@@ -11,7 +11,7 @@ from pca_cli.pipeline.data.categories import NewLevels
 from pca_cli.pipeline.data.dataset import Dataset
 from pca_cli.pipeline.data.gaps import Gaps
 from pca_cli.tables.block import Block
-from pca_cli.tables.roles import describe
+from pca_cli.tables.roles.selection import describe
 from pca_cli.tables.table import Review
 
 

@@ -18,7 +18,7 @@ from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.pipeline.run.work import Work
 from pca_cli.tables.block import Block
 from pca_cli.tables.levels import FEW
-from pca_cli.tables.roles import Selection
+from pca_cli.tables.roles.selection import Selection
 
 MOST_LEVELS = 1000
 

@@ -23,7 +23,7 @@ from pca_cli.pipeline.data.categories import Labelled, NewLevels
 from pca_cli.pipeline.plan import Shape
 from pca_cli.tables import arrays, names
 from pca_cli.tables.block import Block
-from pca_cli.tables.roles import Selection
+from pca_cli.tables.roles.selection import Selection
 from pca_cli.tables.table import Mapper, Roles, Table, Task
 from pca_cli.tables.typed import columns
 

@@ -17,12 +17,12 @@ from pca_cli.pipeline.data.inputs import expand, refuse_repeats
 from pca_cli.pipeline.data.transposed import TransposedTable
 from pca_cli.pipeline.job import Job
 from pca_cli.pipeline.run.runtime import Runtime
-from pca_cli.tables import roles
 from pca_cli.tables.arrays import as_text
 from pca_cli.tables.formats import shown
 from pca_cli.tables.names import locate, select
 from pca_cli.tables.opening import open_table
-from pca_cli.tables.roles import Selection
+from pca_cli.tables.roles.binding import bind, required
+from pca_cli.tables.roles.selection import Selection, choose
 from pca_cli.tables.source import folder_keys
 from pca_cli.tables.table import Context, Table
 
@@ -38,7 +38,7 @@ def open_dataset(job: Job, runtime: Runtime, scoring: bool = False, live: bool =
     if job.reading.transpose and not tables[0].transposed:  # applied already
         recipe = replace(recipe, columns=(), exclude=(), include=())
     if model is None:
-        selection, coding = roles.choose(tables, recipe, job.reading.na), Coding(())
+        selection, coding = choose(tables, recipe, job.reading.na), Coding(())
         width, picks = tables[0].headerless * len(tables[0].columns), tuple[str, ...]()
     else:
         selection, coding = (
@@ -101,11 +101,11 @@ def bound(
     types: dict[str, pa.DataType] = {}
     bindings: list[Any] = []
     for table in tables:
-        found, order = roles.bind(table, _measurements(table, selection.measured, width, picks))
-        categories = roles.required(table, selection.categories, locate(selection.categories, table.columns))
+        found, order = bind(table, _measurements(table, selection.measured, width, picks))
+        categories = required(table, selection.categories, locate(selection.categories, table.columns))
         weights = [] if selection.weights is None else locate([selection.weights], table.columns)
         if weights and not scoring:
-            roles.required(table, [str(selection.weights)], weights)
+            required(table, [str(selection.weights)], weights)
         unwanted = {*categories, *locate(list(selection.dropped), table.columns)}
         if table.sparse or (table.turned and job.recipe.max_missing is not None):  # thousands would be carried
             unwanted |= set(range(table.labels, len(table.columns))) - set(weights)

@@ -15,10 +15,12 @@ from pca_cli.core.recipe import Recipe
 from pca_cli.core.verdicts.suspects import is_axis
 from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.pipeline.run.store import slab
-from pca_cli.tables import arrays, roles
+from pca_cli.tables import arrays
 from pca_cli.tables.block import Block
 from pca_cli.tables.formats import suffixes
 from pca_cli.tables.names import matching, select
+from pca_cli.tables.roles.binding import bind
+from pca_cli.tables.roles.selection import choose
 from pca_cli.tables.table import Profile, Review, Roles, Table, Task, check_width, distinct
 
 _COUNTERS = re.compile(  # of reads that HTSeq and STAR could give to no gene
@@ -35,8 +37,8 @@ class TransposedTable(Table):
 
     def __init__(self, table: Table, recipe: Recipe, runtime: Runtime) -> None:
         own, by_label = matching(recipe.exclude, table.columns)
-        selection = roles.choose([table], Recipe(columns=recipe.columns, exclude=own, include=recipe.include))
-        found, _ = roles.bind(table, selection.measured)
+        selection = choose([table], Recipe(columns=recipe.columns, exclude=own, include=recipe.include))
+        found, _ = bind(table, selection.measured)
         excluded = {name for name, reason in selection.reasons if reason in ("excluded", "empty")}
         excluded |= {name for name, reason in selection.reasons if "fixed" in reason and _PLACES.fullmatch(name)}
         label = ([i for i in found.carried if table.columns[i] not in excluded] or found.carried)[:1]

@@ -15,7 +15,7 @@ from pca_cli.pipeline.plan import Plan, Shape
 from pca_cli.pipeline.run.rows import Rows
 from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.pipeline.run.store import Kept
-from pca_cli.pipeline.run.work import Work, sweep
+from pca_cli.pipeline.run.work import Work, sweep, unchanged
 from pca_cli.tables.block import Block
 from pca_cli.tables.table import Task
 
@@ -61,7 +61,7 @@ def look_ahead(data: Dataset, runtime: Runtime, rows: int = -1) -> Start:
         strata = None if recipe.stratify is None else data.column(recipe.stratify, "--stratify")
         tasks = replace(data, carry=data.carry or bool(strata)).tasks()
         whole = _counted(
-            tasks, Work(lambda b: b, sparse=True), lambda b: reservoir.add(b, strata and strata(b)), id, runtime
+            tasks, Work(unchanged, sparse=True), lambda b: reservoir.add(b, strata and strata(b)), id, runtime
         )
         sample = deque(reservoir.result())
         return Start(

@@ -15,16 +15,12 @@ from pca_cli.pipeline.data.dataset import Dataset
 from pca_cli.pipeline.data.sampling import Reservoir
 from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.pipeline.run.store import Kept, slab
-from pca_cli.pipeline.run.work import Work, sweep
+from pca_cli.pipeline.run.work import Work, sweep, unchanged
 from pca_cli.tables.block import Block
 
 T = TypeVar("T")
 
 LANDMARK_SALT = 1 << 32
-
-
-def _same(rows: T) -> T:
-    return rows
 
 
 @dataclass(frozen=True)
@@ -35,7 +31,7 @@ class Rows:
     runtime: Runtime
     stored: Sequence[Kept] | None = None
     read: int = 0
-    view: Callable[[np.ndarray], np.ndarray] = _same  # what a solver sees of the rows
+    view: Callable[[np.ndarray], np.ndarray] = unchanged  # what a solver sees of the rows
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A function that is sent to a worker may hold a problem, but the rows stay where they are."""
@@ -62,9 +58,7 @@ class Rows:
 
     def sample(self, reservoir: Reservoir, stratify: str | None = None, only_usable: bool = False) -> "Rows":
         strata = (lambda _: None) if stratify is None else self.data.column(stratify, "--stratify")
-        self.each(
-            Work(lambda block: block, sparse=True), lambda block: reservoir.add(block, strata(block), only_usable)
-        )
+        self.each(Work(unchanged, sparse=True), lambda block: reservoir.add(block, strata(block), only_usable))
         return Rows(self.data, self.runtime, reservoir.result(), self.read)
 
     # What follows is the `Matrix` that the solvers see.
@@ -100,7 +94,7 @@ class Rows:
         def made(block: Block) -> Block:
             return Block(function(view(block.fitted)), (), np.empty(0, int), weights=block.fitted_weights)
 
-        return replace(self.made(Work(made)), view=_same)
+        return replace(self.made(Work(made)), view=unchanged)
 
     def mapped(self, function: Callable[[np.ndarray], np.ndarray]) -> "Rows":
         return replace(self, view=function)

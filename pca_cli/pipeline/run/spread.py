@@ -13,7 +13,7 @@ from pca_cli.pipeline.data.dataset import Dataset
 from pca_cli.pipeline.run.cluster import Session, session_of
 from pca_cli.pipeline.run.rows import Rows
 from pca_cli.pipeline.run.runtime import Runtime
-from pca_cli.pipeline.run.work import Work
+from pca_cli.pipeline.run.work import Work, unchanged
 from pca_cli.tables.block import Block
 from pca_cli.tables.table import Task
 
@@ -32,7 +32,7 @@ class Parsed:
         return sum(block.size for block in self.blocks)
 
     def tasks(self) -> Iterator[Task]:
-        return (Task(block.values.size, partial(_same, block), block.source) for block in self.blocks)
+        return (Task(block.values.size, partial(unchanged, block), block.source) for block in self.blocks)
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class SpreadRows(Rows):
         parts = data.split(size, session.map)
         counts = np.bincount([part.parts[0].number for part in parts])
         small = all(table.size <= 4 * LARGEST_PART * count for table, count in zip(tables, counts, strict=True))
-        futures = session.submit(_parsed if keep and small else _same, parts)
+        futures = session.submit(_parsed if keep and small else unchanged, parts)
         return cls(data, runtime, parts=futures, in_pieces=small)
 
     @property
@@ -97,23 +97,18 @@ class SpreadRows(Rows):
             return self._local().made(work)
         return replace(self, parts=self.session.submit(_made, self.parts, self.session.shared(work)), stored=())
 
-    def narrowed(self, data: Dataset, columns: np.ndarray) -> Self:
+    def narrowed(self, data: Dataset, columns: np.ndarray) -> Rows:
         """As the rows of `data`, which has only the marked columns."""
-        work = self.session.shared(Work(lambda block: block.columns(columns), sparse=True))
-        return replace(self, data=data, parts=self.session.submit(_made, self.parts, work), stored=())
+        return replace(self.made(Work(lambda block: block.columns(columns), sparse=True)), data=data)
 
     def _slabs(self, function: Callable[[np.ndarray, slice], T], columns: list[slice], size: int) -> Iterator[T]:
         if not self.in_pieces:
-            return self._local().made(Work(_same, sparse=True))._slabs(function, columns, size)
+            return self._local().made(Work(unchanged, sparse=True))._slabs(function, columns, size)
         strips = [(chosen, self.session.submit(_strip, self.parts, chosen)) for chosen in columns]
         return self.session.in_order(_on_slab, [list(each) for each in strips], self.session.shared(function))
 
     def _local(self) -> Rows:
         return Rows(self.data, self.runtime, None, self.read, self.view)
-
-
-def _same(value: T) -> T:
-    return value
 
 
 def _parsed(data: Dataset) -> Parsed:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from pca_cli.core.merging import merged, total
 from pca_cli.pipeline.data.audit import Audit
@@ -10,7 +10,13 @@ from pca_cli.pipeline.run.runtime import TASK_BYTES, Runtime
 from pca_cli.tables.block import Block
 from pca_cli.tables.table import Task
 
+T = TypeVar("T")
+
 DENSE_CELLS = 1 << 19
+
+
+def unchanged(value: T) -> T:
+    return value
 
 
 @dataclass(frozen=True)

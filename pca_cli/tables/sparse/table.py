@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
+from pca_cli.core.coding import unnamed
 from pca_cli.core.errors import PcaError, failing_as, listed
 from pca_cli.core.sparse import Sparse
 from pca_cli.tables import arrays
@@ -49,7 +50,7 @@ class SparseTable(Table):
         """10x says what kind of `features` the columns are. Beside genes, the others are on other scales."""
         self.name, self.matrix, self.context, self.headerless = name, matrix, context, names is None
         self.labels, self._labels = len(labels), list(labels.values())
-        genes, self.remarks = distinct([f"V{j + 1}" for j in range(matrix.shape[1])] if names is None else names)
+        genes, self.remarks = distinct(unnamed(matrix.shape[1]) if names is None else names)
         if len(genes) != matrix.shape[1]:
             raise PcaError(f"{name} has {len(genes):,} names for its {matrix.shape[1]:,} columns.")
         every = distinct([*genes, *labels])[0]  # where the two clash, the label is numbered

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
+from pca_cli.core.coding import unnamed
 from pca_cli.core.errors import PcaError
 from pca_cli.tables import arrays
 from pca_cli.tables.block import Block
@@ -49,7 +50,7 @@ class MatrixTable(TypedTable):
         self.shape, self.kept = (*shape, 1)[:2], np.float32 if dtype.str[1:] in ("f2", "f4") else np.float64
         check_width(name, self.shape[1])
         self.headerless, kind = names is None, pa.from_numpy_dtype(self.kept)
-        schema = pa.schema((name, kind) for name in names or (f"V{j + 1}" for j in range(self.shape[1])))
+        schema = pa.schema((name, kind) for name in names or unnamed(self.shape[1]))
         super().__init__(name, schema, self.shape[0], reading, context)
 
     def rows(self, start: int, count: int) -> np.ndarray:

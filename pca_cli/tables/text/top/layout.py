@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
+from pca_cli.core.coding import unnamed
 from pca_cli.core.errors import PcaError, counted
 from pca_cli.tables.reading import WHITESPACE, Reading
 from pca_cli.tables.stream import Stream
@@ -124,7 +125,7 @@ class _Guess:
     @property
     def names(self) -> list[str]:
         if self.header is None:
-            return [f"V{j + 1}" for j in range(self.widths[0])]
+            return unnamed(self.widths[0])
         names = ([""] * self.top.row_names + joined_names([self.header, *self.top.more]))[: self.widths[0]]
         above = self.titles[-1] if self.titles else None
         if above is None or above.comment or above.record + 1 < self.header.record or above.count != self.header.count:

@@ -1,48 +1,19 @@
 """Which columns of a table are measurements and which are carried."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
-from pca_cli.core.errors import PcaError, UsageError, counted, listed, quoted, to_paste
+from pca_cli.core.errors import PcaError, UsageError, listed, quoted, to_paste
 from pca_cli.core.methods import method_of
 from pca_cli.core.recipe import Recipe
-from pca_cli.tables.arrays import as_text
 from pca_cli.tables.levels import distinct_levels
-from pca_cli.tables.names import locate, select
-from pca_cli.tables.table import Profile, Roles, Table, check_width
+from pca_cli.tables.names import select
+from pca_cli.tables.roles.defaults import carried_by_default, named_like_a_code, reason_by_name
+from pca_cli.tables.table import Profile, Table, check_width
 from pca_cli.tables.text.values.kinds import MOSTLY
 
-_IDENTIFIER = re.compile(
-    r"(.* )?(id|ids|uid|uuid|labels)|id .*"
-    r"|(row |sample |record )?(index|idx|obs)|(class|target) (code|index)"
-    r"|(user|customer|client|patient|subject|sample|row|record|item|product|order|gene|person|student|movie)id"
-    r"|entrez( ?gene)?( ?id)?|gene|probe"
-    r"|row ?(names?|num|number|no)?|observation"
-)
-_CODE = re.compile(r"(.* )?(code|fips|zip|zipcode|postcode|geoid|date|timestamp|epoch)( m49)?")
-_FIXED = {  # the columns that these formats always begin with
-    "fid iid pat mat sex phenotype": "PLINK's",
-    "fid iid": "PLINK's",
-    "chr snp (c)m pos counted alt": "PLINK's",
-    "geneid chr start end strand length": "featureCounts'",
-    "chr start end": "BED's",
-    "chrom start end": "BED's",
-    "target_id length eff_length": "kallisto's",
-    "name length effectivelength": "Salmon's",
-}
-_CALENDAR = dict.fromkeys(("year", "yr", "yyyy", "#yy"), (1000, 2200)) | {
-    "month": (1, 12),
-    "mm": (1, 12),
-    "day": (1, 366),
-    "dd": (1, 31),
-}
-_NUMERIC = ("integers", "numbers", "vector")
 _LABELS = ("text", "booleans", "codes")
-_ITEM = re.compile(r"(.*)\[(0|[1-9][0-9]*)\]", re.S)
 
 
 @dataclass(frozen=True)
@@ -102,7 +73,11 @@ def choose(tables: Sequence[Table], recipe: Recipe, na: Sequence[str] = ()) -> S
         reasons = {i: "not chosen" for i in range(len(columns)) if i not in chosen}
     else:
         included = select(recipe.include, columns, "--include")
-        reasons = {i: why for i, why in _defaults(table, profile).items() if i not in included} if profile.kinds else {}
+        reasons = (
+            {i: why for i, why in carried_by_default(table, profile).items() if i not in included}
+            if profile.kinds
+            else {}
+        )
         vectors = [i for i in profile.lengths if i not in excluded | against | reasons.keys()]
         if len(vectors) > 1:
             names = [columns[i] for i in vectors]
@@ -123,7 +98,7 @@ def choose(tables: Sequence[Table], recipe: Recipe, na: Sequence[str] = ()) -> S
     tentative = (few.keys() - reasons.keys() or few.keys()) - categories if "auto" in named else set()
     if weights in categories:
         raise UsageError(f"--weights and --categories both name {quoted(columns[weights or 0])}.")
-    categories = (categories | tentative) - excluded - {weights}
+    categories = (categories | tentative) - excluded
     reasons = {i: why for i, why in reasons.items() if i not in categories}
     measured = [i for i in range(len(columns)) if i not in reasons and i not in categories]
     if method_of(recipe).paired and not 0 < len(against) < len(measured) + len(categories):
@@ -147,7 +122,7 @@ def choose(tables: Sequence[Table], recipe: Recipe, na: Sequence[str] = ()) -> S
         if recipe.columns or recipe.include or table.turned
         else [i for i in measured[:200] if profile.kinds[i : i + 1] == ["integers"]]
     )
-    codes = [columns[i] for i in whole if _CODE.fullmatch(_words(columns[i]))]
+    codes = [columns[i] for i in whole if named_like_a_code(columns[i])]
     return Selection(
         spread(measured),
         spread(sorted(against)),
@@ -159,50 +134,6 @@ def choose(tables: Sequence[Table], recipe: Recipe, na: Sequence[str] = ()) -> S
         doubts=[f"named like codes or dates: {listed(codes)}; to carry them, use {to_paste('-x', *codes)}"]
         * bool(codes),
     )
-
-
-def bind(table: Table, names: Sequence[str]) -> tuple[Roles, np.ndarray | None]:
-    """Find the measurements in `table` by name; all its other columns are carried.
-
-    Also gives what puts them in the order of `names`, with vectors spread out, unless they are in it.
-    """
-    columns = table.columns
-    if not names:
-        return Roles(np.empty(0, int), range(len(columns))), None
-    found = locate(names, columns)
-    items = [0] * len(names)
-    lengths: dict[int, int] = {}
-    if None in found:  # name[0], name[1] and so on may be one column of vectors
-        absent = {j: match for j, at in enumerate(found) if at is None and (match := _ITEM.fullmatch(names[j]))}
-        stems = list({match[1] for match in absent.values()})
-        vectors = {
-            stem: at
-            for stem, at in zip(stems, locate(stems, columns), strict=True)
-            if at is not None and table.holds_vectors(at)
-        }
-        for j, match in absent.items():
-            if (at := vectors.get(match[1])) is not None:
-                found[j], items[j] = at, int(match[2])
-                lengths[at] = max(lengths.get(at, 0), items[j] + 1)
-    positions = np.array(required(table, names, found))
-    measured, inverse = np.unique(positions, return_inverse=True)
-    widths = np.array([lengths.get(at, 1) for at in measured.tolist()])
-    order = (np.cumsum(widths) - widths)[inverse] + items
-    carried = sorted(set(range(len(columns))) - set(found))
-    return Roles(measured, carried, lengths), None if np.array_equal(order, np.arange(widths.sum())) else order
-
-
-def required(table: Table, names: Sequence[str], found: Sequence[int | None]) -> list[int]:
-    """The positions where the `names` were `found`, if they all were."""
-    if missing := [name for name, at in zip(names, found, strict=True) if at is None]:
-        labels = as_text(table.head([0])[0]).to_pylist() if len(missing) > 5 and table.columns else []
-        raise PcaError(
-            f"{table.name} lacks {counted(len(missing), 'column')}: {listed(missing, 10)}.",
-            "Those are its rows, so use --transpose"
-            if {*labels} & {*missing}
-            else f"It has {listed(table.columns, 10)}.",
-        )
-    return [at for at in found if at is not None]
 
 
 def describe(reasons: Sequence[tuple[str, str]]) -> str:
@@ -232,58 +163,10 @@ def _with_few_levels(
         for j, kind in enumerate(profile.kinds)
         if kind in _LABELS
         and reasons.get(j) not in ("excluded", "weights")
-        and not (j in reasons and _by_name(j, table.columns[j], "integers"))
+        and not (j in reasons and reason_by_name(j, table.columns[j], "integers"))
     ][:most]
     counts = zip(labels, (distinct_levels(head, na) for head in table.head(labels)), strict=True)
     return {j: count for j, count in counts if count is not None}
-
-
-def _defaults(table: Table, profile: Profile) -> dict[int, str]:
-    """Why each column that is not measured by default is carried."""
-    columns, kinds = table.columns, profile.kinds
-    if table.turned:
-        return {j: kind for j, kind in enumerate(kinds) if kind not in _NUMERIC}
-    reasons = {j: why for j, kind in enumerate(kinds) if (why := _by_name(j, columns[j], kind))}
-    start = [name.lstrip("#").lower() for name in columns[:6]]
-    for count in range(2, 7):
-        if whose := _FIXED.get(" ".join(start[:count])):
-            reasons |= dict.fromkeys(range(count), f"{whose} fixed columns")
-    dated = {
-        j: _CALENDAR[name] for j, name in enumerate(map(str.lower, columns)) if name in _CALENDAR and j not in reasons
-    }
-    counter = kinds[0] == "integers" and 0 not in reasons and len(columns) - len(reasons) > 2
-    chosen = sorted({*dated, *[0] * counter} - profile.lengths.keys())
-    heads = dict(zip(chosen, map(table.numbers, table.head(chosen)), strict=True))
-    dates = [j for j, values in heads.items() if j in dated and _within(values, *dated[j])]
-    if any(dated[j][0] > 1 for j in dates):
-        reasons |= dict.fromkeys(dates, "calendar")
-    if counter and len(heads[0]) > 4 and heads[0][0] in (0, 1) and (np.diff(heads[0]) == 1).all():
-        reasons.setdefault(0, "counts the rows")
-    return reasons
-
-
-def _by_name(position: int, name: str, kind: str) -> str | None:
-    if kind not in _NUMERIC:
-        return kind
-    if (position == 0 and not name) or re.fullmatch(r"Unnamed: 0(\.\d)*", name):
-        return "row names"
-    if name.startswith("__index_level_"):
-        return "index"
-    if kind != "integers" and not name.rstrip(" _.:)]").lower().endswith(("target", "label", "class")):
-        return None
-    words = _words(name)
-    if words.rpartition(" ")[2] in ("target", "label", "class"):
-        return "target"
-    return "identifier" if kind == "integers" and (name in ("#", "No.") or _IDENTIFIER.fullmatch(words)) else None
-
-
-def _words(name: str) -> str:
-    return re.sub(r"[\W_]+|(?<=[a-z0-9])(?=[A-Z])", " ", name).lower().strip()
-
-
-def _within(values: np.ndarray, least: int, most: int) -> bool:
-    values = values[np.isfinite(values)]
-    return len(values) > 0 and bool(((least <= values) & (values <= most) & (np.floor(values) == values)).all())
 
 
 def _advice(carried: Sequence[tuple[str, str]], recipe: Recipe, has_levels: bool) -> str:

@@ -1,0 +1,86 @@
+"""Which columns are carried unless the user says otherwise, and why."""
+
+import re
+
+import numpy as np
+
+from pca_cli.tables.table import Profile, Table
+
+_IDENTIFIER = re.compile(
+    r"(.* )?(id|ids|uid|uuid|labels)|id .*"
+    r"|(row |sample |record )?(index|idx|obs)|(class|target) (code|index)"
+    r"|(user|customer|client|patient|subject|sample|row|record|item|product|order|gene|person|student|movie)id"
+    r"|entrez( ?gene)?( ?id)?|gene|probe"
+    r"|row ?(names?|num|number|no)?|observation"
+)
+_CODE = re.compile(r"(.* )?(code|fips|zip|zipcode|postcode|geoid|date|timestamp|epoch)( m49)?")
+_FIXED = {  # the columns that these formats always begin with
+    "fid iid pat mat sex phenotype": "PLINK's",
+    "fid iid": "PLINK's",
+    "chr snp (c)m pos counted alt": "PLINK's",
+    "geneid chr start end strand length": "featureCounts'",
+    "chr start end": "BED's",
+    "chrom start end": "BED's",
+    "target_id length eff_length": "kallisto's",
+    "name length effectivelength": "Salmon's",
+}
+_CALENDAR = dict.fromkeys(("year", "yr", "yyyy", "#yy"), (1000, 2200)) | {
+    "month": (1, 12),
+    "mm": (1, 12),
+    "day": (1, 366),
+    "dd": (1, 31),
+}
+_NUMERIC = ("integers", "numbers", "vector")
+_SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d)*")
+
+
+def carried_by_default(table: Table, profile: Profile) -> dict[int, str]:
+    """Why each column that is not measured by default is carried."""
+    columns, kinds = table.columns, profile.kinds
+    if table.turned:
+        return {j: kind for j, kind in enumerate(kinds) if kind not in _NUMERIC}
+    reasons = {j: why for j, kind in enumerate(kinds) if (why := reason_by_name(j, columns[j], kind))}
+    start = [name.lstrip("#").lower() for name in columns[:6]]
+    for count in range(2, 7):
+        if whose := _FIXED.get(" ".join(start[:count])):
+            reasons |= dict.fromkeys(range(count), f"{whose} fixed columns")
+    dated = {
+        j: _CALENDAR[name] for j, name in enumerate(map(str.lower, columns)) if name in _CALENDAR and j not in reasons
+    }
+    counter = kinds[0] == "integers" and 0 not in reasons and len(columns) - len(reasons) > 2
+    chosen = sorted({*dated, *[0] * counter} - profile.lengths.keys())
+    heads = dict(zip(chosen, map(table.numbers, table.head(chosen)), strict=True))
+    dates = [j for j, values in heads.items() if j in dated and _within(values, *dated[j])]
+    if any(dated[j][0] > 1 for j in dates):
+        reasons |= dict.fromkeys(dates, "calendar")
+    if counter and len(heads[0]) > 4 and heads[0][0] in (0, 1) and (np.diff(heads[0]) == 1).all():
+        reasons.setdefault(0, "counts the rows")
+    return reasons
+
+
+def reason_by_name(position: int, name: str, kind: str) -> str | None:
+    if kind not in _NUMERIC:
+        return kind
+    if (position == 0 and not name) or _SAVED_INDEX.fullmatch(name):
+        return "row names"
+    if name.startswith("__index_level_"):
+        return "index"
+    if kind != "integers" and not name.rstrip(" _.:)]").lower().endswith(("target", "label", "class")):
+        return None
+    words = _words(name)
+    if words.rpartition(" ")[2] in ("target", "label", "class"):
+        return "target"
+    return "identifier" if kind == "integers" and (name in ("#", "No.") or _IDENTIFIER.fullmatch(words)) else None
+
+
+def _words(name: str) -> str:
+    return re.sub(r"[\W_]+|(?<=[a-z0-9])(?=[A-Z])", " ", name).lower().strip()
+
+
+def _within(values: np.ndarray, least: int, most: int) -> bool:
+    values = values[np.isfinite(values)]
+    return len(values) > 0 and bool(((least <= values) & (values <= most) & (np.floor(values) == values)).all())
+
+
+def named_like_a_code(name: str) -> bool:
+    return bool(_CODE.fullmatch(_words(name)))
