@@ -8,12 +8,14 @@ T = TypeVar("T")
 
 
 def merged(first: Any, second: Any) -> Any:
-    """By their `merge`, or else by `+`. Tuples merge item by item, and None stands for nothing."""
+    """By their `merge`, or else by `+`. Tuples, named or not, merge item by item, and None stands for nothing."""
     if first is None or second is None:
         return second if first is None else first
+    if hasattr(first, "merge"):
+        return first.merge(second)
     if isinstance(first, tuple):
-        return tuple(map(merged, first, second))
-    return first.merge(second) if hasattr(first, "merge") else first + second
+        return getattr(first, "_make", tuple)(map(merged, first, second))
+    return first + second
 
 
 def total(results: Iterable[T]) -> T | None:

@@ -1,8 +1,8 @@
 """What a pass has seen of each table, and the checks and notes that follow from it."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
 from pca_cli.core.errors import counted, listed, shortened
 from pca_cli.core.merging import merged, total
@@ -15,8 +15,7 @@ from pca_cli.tables.roles.selection import describe
 from pca_cli.tables.table import Review
 
 
-@dataclass(frozen=True)
-class Tally:
+class Tally(NamedTuple):
     """Of one table: all that was `read`, and the `gaps` in the rows that any sampling left."""
 
     source: int
@@ -27,8 +26,7 @@ class Tally:
     gaps: Gaps
 
     def merge(self, other: Self) -> Self:
-        _, *sums = merged(tuple(vars(self).values()), tuple(vars(other).values()))
-        return type(self)(self.source, *sums)
+        return type(self)(self.source, *merged(self[1:], other[1:]))
 
 
 @dataclass(frozen=True)
@@ -47,7 +45,7 @@ class Audit:
 
     def sampled(self, sample: "Audit") -> Self:
         left = {tally.source: tally.gaps for tally in sample.tables}
-        return type(self)(tuple(replace(tally, gaps=left.get(tally.source, Gaps())) for tally in self.tables))
+        return type(self)(tuple(tally._replace(gaps=left.get(tally.source, Gaps())) for tally in self.tables))
 
     @property
     def gaps(self) -> Gaps:

@@ -1,20 +1,17 @@
 """What gaps have cost, which columns are to blame, and what would save the rows."""
 
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from pca_cli.core.errors import PcaError, counted, listed, shortened
-from pca_cli.core.merging import merged
 from pca_cli.pipeline.data.dataset import Dataset
 from pca_cli.tables.block import Block
 
 MANY = 0.1  # of the rows
 
 
-@dataclass(frozen=True)
-class Gaps:
+class Gaps(NamedTuple):
     """Of so many `rows`, those that have no weight, those `lost` to gaps, and the gaps in each measurement."""
 
     rows: int = 0
@@ -30,9 +27,6 @@ class Gaps:
         return cls(
             rows - weightless, weightless, rows - weightless - block.count, None if gaps is None else gaps.sum(axis=0)
         )
-
-    def merge(self, other: Self) -> Self:
-        return type(self)(*merged(tuple(vars(self).values()), tuple(vars(other).values())))
 
     @property
     def skipped(self) -> int:

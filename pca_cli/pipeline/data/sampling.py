@@ -68,10 +68,6 @@ class Reservoir:
         self._pool: list[tuple[Kept, np.ndarray, np.ndarray]] = []
         self._fresh = self._settled = 0
 
-    @property
-    def rows_held(self) -> int:
-        return self._fresh + self._settled
-
     def add(self, block: Block, strata: pa.Array | None = None, only_usable: bool = False) -> None:
         count = len(block.values)
         keys = hashing.draws(self.seed, self.salt + block.source, self._seen[block.source], count)

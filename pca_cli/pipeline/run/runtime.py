@@ -43,7 +43,6 @@ class Runtime:
 
     def __exit__(self, *error: Any) -> None:
         self._pool.shutdown(cancel_futures=True)
-        self.store.close()
         if self.session is not None:
             self.session.close()
         self._unchecked.__exit__(*error)

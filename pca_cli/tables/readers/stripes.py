@@ -4,13 +4,12 @@ Arrow holds a page of every column that it is reading. Where that is too much, e
 stripe of columns at a time into an unlinked file, and its batches are put together from there.
 """
 
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
-from typing import IO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+
+from pca_cli.tables.scratch import Scratch, held
 
 PAGE_BYTES = 1 << 20
 STRIPE_BYTES = 25_000_000
@@ -31,22 +30,8 @@ def striped(
 ) -> Iterator[pa.RecordBatch]:
     """What `read(columns)` would give. If that is `short`, only one batch, the stripes need no file."""
     step = max(1, int(STRIPE_BYTES / column_bytes))
-    with tempfile.TemporaryFile() as file:
-        put = (lambda batch: lambda: batch) if short else partial(_put, file)
-        stripes = [list(map(put, read(columns[i : i + step]))) for i in range(0, len(columns), step)]
-        for pieces in zip(*stripes, strict=True):
-            wide = [column for piece in pieces for column in piece().columns]
-            yield pa.RecordBatch.from_arrays(wide, [""] * len(wide))
-
-
-def _put(file: IO[bytes], batch: pa.RecordBatch) -> Callable[[], pa.RecordBatch]:
-    data = pa.BufferOutputStream()
-    with pa.ipc.new_stream(data, batch.schema) as writer:
-        writer.write_batch(batch)
-    start, size = file.tell(), file.write(data.getvalue())
-
-    def get() -> pa.RecordBatch:
-        file.seek(start)
-        return pa.ipc.open_stream(file.read(size)).read_next_batch()
-
-    return get
+    put = held if short else Scratch().put_batch
+    stripes = [list(map(put, read(columns[i : i + step]))) for i in range(0, len(columns), step)]
+    for pieces in zip(*stripes, strict=True):
+        wide = [column for piece in pieces for column in piece().columns]
+        yield pa.RecordBatch.from_arrays(wide, [""] * len(wide))

@@ -1,12 +1,12 @@
 """A table for formats whose columns are known only once all is read."""
 
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import pyarrow as pa
 
 from pca_cli.tables import arrays
 from pca_cli.tables.reading import Reading
+from pca_cli.tables.scratch import Scratch, held
 from pca_cli.tables.table import Context
 from pca_cli.tables.typed.columns import is_number
 from pca_cli.tables.typed.table import TypedTable
@@ -15,30 +15,23 @@ IN_MEMORY = 32 << 20
 
 
 class SpooledTable(TypedTable):
-    """Holds its pieces in an unlinked file. They may lack columns, and differ in their types."""
+    """All but its first pieces wait in a temporary file. They may lack columns, and differ in their types."""
 
     def __init__(self, name: str, pieces: Iterable[pa.Table], reading: Reading, context: Context, loose: bool = False):
-        self.file, self.spans, self.loose = tempfile.SpooledTemporaryFile(IN_MEMORY), list[int](), loose  # noqa: SIM115
-        types, rows = dict[str, pa.DataType](), 0
+        self.pieces, self.loose = list[Callable[[], pa.RecordBatch]](), loose
+        scratch, types, rows, size = Scratch(), dict[str, pa.DataType](), 0, 0
         for piece in pieces:
             for field in piece.schema:
                 types[field.name] = _common(types.get(field.name, field.type), field.type)
-            sink = pa.BufferOutputStream()
-            with pa.ipc.new_stream(sink, piece.schema) as writer:
-                writer.write_table(piece.combine_chunks())
-            self.spans.append(self.file.write(sink.getvalue()))
-            rows += len(piece)
+            rows, size = rows + len(piece), size + piece.get_total_buffer_size()
+            self.pieces += map(scratch.put_batch if size > IN_MEMORY else held, piece.combine_chunks().to_batches())
         self.stored = list(types)
         super().__init__(name, pa.schema(types.items()), rows, reading, context)
 
     def batches(self, chosen: Sequence[int], rows: int) -> Iterator[pa.RecordBatch]:
-        start = 0
-        for size in self.spans:
-            self.file.seek(start)
-            start += size
-            for batch in pa.ipc.open_stream(self.file.read(size)):
-                whole = pa.record_batch([self._column(batch, j) for j in chosen], list(map(str, chosen)))
-                yield from (whole[first : first + rows] for first in range(0, len(whole), rows))
+        for batch in (piece() for piece in self.pieces):
+            whole = pa.record_batch([self._column(batch, j) for j in chosen], list(map(str, chosen)))
+            yield from (whole[first : first + rows] for first in range(0, len(whole), rows))
 
     def _column(self, batch: pa.RecordBatch, column: int) -> pa.Array:
         at, kind = batch.schema.get_field_index(self.stored[column]), self.types[column]

@@ -33,7 +33,7 @@ def test_memory_is_bounded_by_the_sample():
     reservoir, most = Reservoir(100, 0, Store(10**9, print)), 0
     for block in range(100):
         reservoir.add(Block(np.zeros((500, 1)), [], np.arange(500)), arrays.strings([str(block % 5)] * 500))
-        most = max(most, reservoir.rows_held)
+        most = max(most, reservoir.store.held // 16)  # a row is a value and its place
     assert most < 1500
     assert len(slab(reservoir.result(), slice(None))) == 100
 

@@ -57,4 +57,3 @@ def test_the_store_holds_to_its_budget_as_it_shrinks():
     assert all(np.array_equal(each.get().values, array) for each, array in zip(kept, arrays, strict=True))
     del kept
     assert store.held == 0
-    store.close()
