@@ -71,8 +71,16 @@ def test_help_opens_with_examples(pca, name):
     [("core", set()), ("tables", {"core"}), ("report", {"core"}), ("pipeline", {"core", "tables"})],
 )
 def test_imports_run_one_way(package, allowed):
-    nodes = [
-        node for path in (ROOT / "pca_cli" / package).rglob("*.py") for node in ast.walk(ast.parse(path.read_bytes()))
-    ]
-    modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module.startswith("pca_cli.")}
-    assert {module.split(".")[1] for module in modules} == {package, *allowed}
+    assert {module.split(".")[1] for module in imported_by(package)} == {package, *allowed}
+
+
+@pytest.mark.parametrize("package, below", [("run", set()), ("data", {"run"}), ("passes", {"run", "data"})])
+def test_the_pipeline_runs_forward(package, below):
+    used = {module.split(".")[2] for module in imported_by(f"pipeline/{package}") if ".pipeline." in module}
+    assert used - {"settings", "job", "plan"} == {package, *below}
+
+
+def imported_by(package):
+    trees = (ast.parse(path.read_bytes()) for path in (ROOT / "pca_cli" / package).rglob("*.py"))
+    nodes = (node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ImportFrom))
+    return {node.module for node in nodes if node.module.startswith("pca_cli.")}

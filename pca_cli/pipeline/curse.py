@@ -11,15 +11,14 @@ from pca_cli.core.problem import matrix_bytes
 from pca_cli.core.verdicts.explanation import Explanation
 from pca_cli.core.verdicts.geometry import intrinsic_dimension
 from pca_cli.core.verdicts.neighbours import Search, Survival
-from pca_cli.pipeline.data.census import begin
-from pca_cli.pipeline.data.opening import open_dataset
 from pca_cli.pipeline.data.sampling import Draw, Reservoir
 from pca_cli.pipeline.fit import fit
 from pca_cli.pipeline.job import Job
-from pca_cli.pipeline.plan import Plan, keeping
-from pca_cli.pipeline.run.passes import first_pass, look_ahead
+from pca_cli.pipeline.passes.census import begin, open_dataset
+from pca_cli.pipeline.passes.first import first_pass
+from pca_cli.pipeline.passes.work import Work
+from pca_cli.pipeline.plan import keeping
 from pca_cli.pipeline.run.runtime import Runtime
-from pca_cli.pipeline.run.work import Work
 from pca_cli.tables.block import Block
 
 SAMPLE, QUERIES = 2000, 200  # a small table's rows are all queries
@@ -44,7 +43,7 @@ def survival(job: Job, probe: Probe, runtime: Runtime) -> Survival:
     recipe = replace(given, sample=None, components="all")
     data = open_dataset(replace(job, recipe=recipe), runtime, scoring=model is not None)
     data = replace(data, carry=given.stratify is not None)
-    start = begin(data, runtime) if model is None else look_ahead(data, runtime)
+    start = begin(data, runtime)
     data, width = start.data, len(start.data.names)
     most = width if model is None else model.k
     if probe.dimensions and max(probe.dimensions) > most:
@@ -58,7 +57,7 @@ def survival(job: Job, probe: Probe, runtime: Runtime) -> Survival:
         model, audit, rows, drawn = fitted.model, fitted.audit, fitted.rows, fitted.extra
     else:
         work = Work(partial(_drawn, draw, data.shape.rows))
-        done = first_pass(start, work, Plan(False, keeping(data.shape), runtime.clusters(data.shape)), runtime)
+        done = first_pass(start, work, runtime, keeping(data.shape))
         audit, rows, drawn = done.audit, done.rows, done.result
     assert rows is not None
     count = audit.usable
@@ -75,13 +74,10 @@ def survival(job: Job, probe: Probe, runtime: Runtime) -> Survival:
     whole = count == len(sample.values)
     queries = sample.places if whole else sample.places[: int(np.clip(4e9 / count / width, QUERIES, 500))]
     search = Search(model, dimensions, sample.values.astype(float) if whole else sample.values, queries, neighbours)
-    rows.each_merged(
-        Work(lambda block: search.candidates((usable := block.only_usable()).values, usable.ids)), search.absorb
-    )
-    metric, intrinsic = (
-        "cosine" if recipe.unit else "Euclidean",
-        intrinsic_dimension(search.sample[0] - search.middles[0]),
-    )
+    nearest = Work(lambda block: search.candidates((usable := block.only_usable()).values, usable.ids))
+    rows.each(nearest, search.absorb, apart=False)
+    metric = "cosine" if recipe.unit else "Euclidean"
+    intrinsic = intrinsic_dimension(search.sample[0] - search.middles[0])
     levels = list(runtime.map(partial(search.level, count), range(len(dimensions))))
     return Survival(count, audit.usable, len(queries), width, neighbours, metric, intrinsic, levels)
 

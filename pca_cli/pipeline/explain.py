@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,67 +16,88 @@ from pca_cli.core.steps import steps_of
 from pca_cli.core.verdicts.drift import Drift, Share, expected_share
 from pca_cli.core.verdicts.explanation import Explanation
 from pca_cli.core.verdicts.outliers import ALPHA, Distances, Limits
-from pca_cli.pipeline.data.census import begin
 from pca_cli.pipeline.data.dataset import Dataset
-from pca_cli.pipeline.data.opening import open_dataset
-from pca_cli.pipeline.data.survey import Survey
+from pca_cli.pipeline.data.survey import Groups, Survey
 from pca_cli.pipeline.fit import fit
 from pca_cli.pipeline.job import Job
-from pca_cli.pipeline.plan import Plan
+from pca_cli.pipeline.passes.census import begin, open_dataset
+from pca_cli.pipeline.passes.first import Start, first_pass
+from pca_cli.pipeline.passes.work import Work
 from pca_cli.pipeline.plotted import Picker, Plotting
-from pca_cli.pipeline.run.passes import first_pass, look_ahead
 from pca_cli.pipeline.run.runtime import Runtime
-from pca_cli.pipeline.run.work import Work
 from pca_cli.pipeline.settings import Judging
 from pca_cli.tables.block import Block
+
+
+class Scored(NamedTuple):
+    """What scoring finds in a block. The last three are for the drift report."""
+
+    groups: tuple[Groups, ...]
+    picked: Any
+    scores: Margins
+    counts: Counter[tuple[int, str]]  # of each table's rows, and of those outside the limits
+    columns: Margins  # standardised
+    lost: np.ndarray  # each column's sum of squared residuals
+    departed: np.ndarray  # the rows that depart from each constant column
 
 
 def explain(job: Job, judging: Judging, plotting: Plotting | None, runtime: Runtime) -> tuple[Explanation, list[Share]]:
     """Also gives each table's share of outliers, if they were judged."""
     if plotting is not None and (job.recipe.top or steps_of(job.recipe)):
         job = replace(job, shown=[name for name in (plotting.color, plotting.label, plotting.shape) if name])
-    data, alpha = open_dataset(job, runtime, scoring=job.model is not None), judging.alpha or ALPHA
-    start = begin(data, runtime) if job.model is None else look_ahead(data, runtime)
-    data = start.data
-    survey, picker = Survey.of(data), Picker.of(data, plotting) if plotting else None
+    start = begin(open_dataset(job, runtime, scoring=job.model is not None), runtime)
+    picker, alpha = Picker.of(start.data, plotting) if plotting else None, judging.alpha or ALPHA
     judges = judging.max_outliers is not None or (plotting is not None and plotting.show == "outliers")
     if job.model is not None:
-        model, limits = job.model, Limits.of(job.model, alpha) if judges else Limits.if_any(job.model, alpha)
-        picker = picker and picker.seeing(model, limits)
-        work = Work(partial(_scored, replace(model, moments=None), limits, data.rounding, survey, picker))
-        plan = Plan(False, "nothing", on_cluster=runtime.clusters(data.shape))
-        if (found := first_pass(start, work, plan, runtime).result) is None:
-            raise PcaError(f"{data.name} has no rows to check the model against.")
-        explanation, shares = _explained(model, alpha, data, survey, picker, found)
-        drift = _drift(model, shares, None if limits is None else expected_share(model, alpha), *found[4:])
-        return replace(explanation, drift=drift), shares
-
+        return _on_new_rows(job.model, start, alpha, judges, picker, runtime)
     linear = method_of(job.recipe).loadings is not None and job.recipe.missing != "estimate"
-    page = plotting is not None and plotting.page
-    if judges or page or not linear or len(data.names) > DIRECT_LIMIT:
-        needed = judges or plotting is not None or len(data.schema) > 0
-        # For a picture a file is read twice, not held, so that memory stays flat.
-        fitted = fit(start, runtime, revisit=needed and (plotting is None or start.shape.again == "never"))
-        model = fitted.model
-        if not needed or fitted.rows is None:
-            return Explanation(model, alpha), []
-        limits = (Limits.of if judges else Limits.if_any)(model, alpha, new=False) if judges or page else None
-        picker = picker and picker.seeing(model, limits, fitted.rows)
-        work = Work(partial(_scored, replace(model, moments=None), limits, data.rounding, survey, picker))
-        return _explained(model, alpha, data, survey, picker, fitted.rows.reduce(work))
+    if judges or (plotting and plotting.page) or not linear or len(start.data.names) > DIRECT_LIMIT:
+        return _after_the_fit(start, alpha, judges, picker, runtime)
+    return _during_the_fit(start, alpha, picker, runtime), []
 
-    # Scores are linear in the rows, so the groups' means and a sample can be gathered before the axes are known.
+
+def _on_new_rows(
+    model: Model, start: Start, alpha: float, judges: bool, picker: Picker | None, runtime: Runtime
+) -> tuple[Explanation, list[Share]]:
+    limits = Limits.of(model, alpha) if judges else Limits.if_any(model, alpha)
+    picker = picker and picker.seeing(model, limits)
+    if (found := first_pass(start, _scoring(model, limits, start.data, picker), runtime).result) is None:
+        raise PcaError(f"{start.data.name} has no rows to check the model against.")
+    explanation, shares = _explained(model, alpha, start.data, picker, found)
+    drift = _drift(model, shares, None if limits is None else expected_share(model, alpha), found)
+    return replace(explanation, drift=drift), shares
+
+
+def _after_the_fit(
+    start: Start, alpha: float, judges: bool, picker: Picker | None, runtime: Runtime
+) -> tuple[Explanation, list[Share]]:
+    needed, page = judges or picker is not None or len(start.data.schema) > 0, picker and picker.plotting.page
+    # For a picture a file is read twice, not held, so that memory stays flat.
+    fitted = fit(start, runtime, revisit=needed and (picker is None or start.shape.again == "never"))
+    model, rows = fitted.model, fitted.rows
+    if not needed or rows is None:
+        return Explanation(model, alpha), []
+    limits = (Limits.of if judges else Limits.if_any)(model, alpha, new=False) if judges or page else None
+    picker = picker and picker.seeing(model, limits, rows)
+    return _explained(model, alpha, start.data, picker, rows.reduce(_scoring(model, limits, start.data, picker)))
+
+
+def _during_the_fit(start: Start, alpha: float, picker: Picker | None, runtime: Runtime) -> Explanation:
+    """Scores are linear in the rows, so the groups' means and a sample can be gathered before the axes are known."""
+    survey = Survey.of(start.data)
     fitted = fit(start, runtime, also=partial(_unscored, survey, picker))
-    model, rows = fitted.model, fitted.model.effective_rows or fitted.model.n_samples
-    project = lambda values: model.project(model.preparation.standardise(values))  # noqa: E731
-    groups = survey.findings(
-        fitted.extra[0], rows, project, model.preparation.mean, model.score_variance * (1 - 1 / rows)
-    )
+    model, (gathered, drawn), rows = fitted.model, fitted.extra, fitted.model.effective_rows or fitted.model.n_samples
+    variance = model.score_variance * (1 - 1 / rows)
+    groups = survey.findings(gathered, rows, model.projections, model.preparation.mean, variance)
     if picker is None:
-        return Explanation(model, alpha, groups), []
+        return Explanation(model, alpha, groups)
     picker = picker.seeing(model, None, fitted.rows)
-    scatter = picker.scatter(data, picker.scored_late(fitted.extra[1]), None, model.n_samples, 0)
-    return Explanation(model, alpha, groups, scatter, view=picker.view), []
+    scatter = picker.scatter(start.data, picker.scored_late(drawn), None, model.n_samples, 0)
+    return Explanation(model, alpha, groups, scatter, view=picker.view)
+
+
+def _scoring(model: Model, limits: Limits | None, data: Dataset, picker: Picker | None) -> Work:
+    return Work(partial(_scored, replace(model, moments=None), limits, data.rounding, Survey.of(data), picker))
 
 
 def _unscored(survey: Survey, picker: Picker | None, block: Block) -> Any:
@@ -85,8 +106,7 @@ def _unscored(survey: Survey, picker: Picker | None, block: Block) -> Any:
 
 def _scored(
     model: Model, limits: Limits | None, rounding: np.ndarray, survey: Survey, picker: Picker | None, block: Block
-) -> Any:
-    """The survey, the rows to plot, the scores' margins, the rows judged and outside; then what only drift needs."""
+) -> Scored | None:
     if not (block := block.only_usable()).count:
         return None
     standardised = model.preparation.standardise(block.values)
@@ -96,7 +116,7 @@ def _scored(
     outside = 0 if culprits is None else int((culprits >= 0).sum())
     counts = Counter({(block.source, "rows"): block.count, (block.source, "outside"): outside})
     lost = column_sums(np.square(distances.residuals), block.weights)
-    return (
+    return Scored(
         survey(block, projections),
         picker and picker.scored(block, standardised, projections, distances, culprits),
         Margins.of(projections, block.weights),
@@ -108,11 +128,12 @@ def _scored(
 
 
 def _explained(
-    model: Model, alpha: float, data: Dataset, survey: Survey, picker: Picker | None, found: Any
+    model: Model, alpha: float, data: Dataset, picker: Picker | None, found: Scored
 ) -> tuple[Explanation, list[Share]]:
-    gathered, picked, scores, counts = found[:4]
-    mass = scores.mass
-    groups = survey.findings(gathered, mass.effective, np.asarray, scores.mean, scores.squares / mass.total)
+    picked, scores, counts, mass = found.picked, found.scores, found.counts, found.scores.mass
+    groups = Survey.of(data).findings(
+        found.groups, mass.effective, np.asarray, scores.mean, scores.squares / mass.total
+    )
     shares = [
         Share(part.table.name, counts[part.number, "rows"], counts[part.number, "outside"]) for part in data.parts
     ]
@@ -122,14 +143,12 @@ def _explained(
     return Explanation(model, alpha, groups, scatter, view=picker.view), shares
 
 
-def _drift(
-    model: Model, shares: list[Share], expected: float | None, columns: Margins, lost: np.ndarray, departed: np.ndarray
-) -> Drift:
-    constant = model.column_variance == 0
+def _drift(model: Model, shares: list[Share], expected: float | None, found: Scored) -> Drift:
+    columns, constant = found.columns, model.column_variance == 0
     deviations = np.sqrt(np.where(constant, np.nan, model.column_variance))
     departures = np.zeros(len(constant), int)
-    departures[constant] = departed
+    departures[constant] = found.departed
     squares = float(columns.squares.sum() + columns.mass.total * columns.mean @ columns.mean)
-    retained = None if model.method.loadings is None else 1 - float(lost.sum()) / squares if squares else 1.0
+    retained = None if model.method.loadings is None else 1 - float(found.lost.sum()) / squares if squares else 1.0
     spread = np.sqrt(columns.variance) / (deviations if columns.count > 1 else np.nan)
     return Drift(shares, expected, columns.mean / deviations, spread, departures, retained)

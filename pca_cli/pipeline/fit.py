@@ -20,17 +20,16 @@ from pca_cli.core.sparse import Sparse
 from pca_cli.core.steps import steps_of
 from pca_cli.core.verdicts import drift, suspects
 from pca_cli.pipeline.data.audit import Audit
-from pca_cli.pipeline.data.census import begin
 from pca_cli.pipeline.data.dataset import Dataset
-from pca_cli.pipeline.data.opening import open_dataset
 from pca_cli.pipeline.data.sampling import Draw
 from pca_cli.pipeline.job import Job
+from pca_cli.pipeline.passes.census import begin, open_dataset
+from pca_cli.pipeline.passes.first import Pass, Start, first_pass
+from pca_cli.pipeline.passes.rows import Rows
+from pca_cli.pipeline.passes.work import Work
 from pca_cli.pipeline.plan import Plan, most_to_iterate, plan_fit, rows_to_see
 from pca_cli.pipeline.run.allocator import release_freed_memory
-from pca_cli.pipeline.run.passes import Pass, Start, first_pass
-from pca_cli.pipeline.run.rows import Rows
 from pca_cli.pipeline.run.runtime import Runtime
-from pca_cli.pipeline.run.work import Work
 from pca_cli.pipeline.settings import ALLOWANCE
 from pca_cli.tables.block import Block
 
@@ -84,11 +83,11 @@ def summarise(start: Start, plan: Plan, runtime: Runtime, also: Callable[[Block]
     width, gaps = len(start.data.names), start.data.recipe.fills
     size = matrix_bytes(width, gaps) if plan.moments else 0
     runtime.reserve(size, f"the {width:,} × {width:,} matrix of moments")
-    if runtime.resources.cluster is not None and not plan.on_cluster:
+    if runtime.resources.cluster is not None and not start.shape.portable:
         runtime.note("this fit runs locally: workers take no sample, and read no table that is turned or first copied")
     draw = partial(Draw.of, min(drift.SAMPLE_ROWS, drift.SAMPLE_CELLS // width + 1), 0, start.shape.rows)
     work = Work(partial(_summary, plan, gaps, draw, also), plan.cells, size // 4, sparse=not also)
-    done = first_pass(start, work, plan, runtime)
+    done = first_pass(start, work, runtime, plan.keep)
     if size > ALLOWANCE // 4:  # or what the threads have freed would still count during the solve
         release_freed_memory()
     summary, drawn, extra = done.result or (None, None, None)

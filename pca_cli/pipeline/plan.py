@@ -10,6 +10,7 @@ from pca_cli.pipeline.settings import Resources
 
 PROBATION_CELLS = 2_000_000  # so much of a pipe is seen before judging whether the rest must be kept
 
+Again = Literal["never", "slowly", "quickly"]  # how rows can be read again: a pipe, text, or typed columns
 Keep = Literal["nothing", "while there is room", "everything"]
 
 
@@ -17,19 +18,21 @@ Keep = Literal["nothing", "while there is room", "everything"]
 class Shape:
     width: int
     rows: int  # at least
-    again: Literal["never", "slowly", "quickly"]  # how they can be read again: a pipe, text, or typed columns
+    again: Again
     portable: bool = False  # other machines can read them
     sparse: bool = False
     doubtful: bool = False  # the first rows have components that their moments cannot resolve
 
+    def on_cluster(self, resources: Resources) -> bool:
+        return bool(resources.cluster) and self.portable
+
 
 @dataclass(frozen=True)
 class Plan:
-    """What the first pass sums up, which rows it keeps, and where it runs."""
+    """What the first pass of a fit sums up, and which rows it keeps."""
 
     moments: bool
     keep: Keep
-    on_cluster: bool = False
     single: bool = False  # float32 rows may be multiplied as they are, since a second pass can mend the result
     cells: int = 0  # in a run of blocks: so many that handling m × m matrices costs little
 
@@ -42,20 +45,31 @@ def rows_to_see(shape: Shape) -> int:
 def plan_fit(shape: Shape, recipe: Recipe, revisit: bool, resources: Resources) -> Plan:
     """`revisit` says that the caller will go through the rows after the fit."""
     method, width = method_of(recipe), shape.width
-    on_cluster = bool(resources.cluster) and shape.portable
     affordable = resources.fits(matrix_bytes(width, recipe.fills))
     if method.start == "margins":
-        return Plan(False, keeping(shape), on_cluster)
+        return Plan(False, keeping(shape))
     tall = shape.rows > _tall(width) and not (shape.sparse and width > 2 * DIRECT_LIMIT)
-    if not (method.start == "moments" or (on_cluster and width <= DIRECT_LIMIT) or (affordable and tall)):
-        return Plan(False, "everything", on_cluster)
+    if not (
+        method.start == "moments" or (shape.on_cluster(resources) and width <= DIRECT_LIMIT) or (affordable and tall)
+    ):
+        return Plan(False, "everything")
     if recipe.missing == "estimate":  # many passes, for which even a temporary file beats parsing again
-        return Plan(True, "everything", on_cluster, cells=run_cells(width))
+        return Plan(True, "everything", cells=run_cells(width))
     short_pipe = shape.again == "never" and shape.rows <= rows_to_see(shape)
     needed = revisit or method.revisits or recipe.bins is not None or shape.doubtful or short_pipe
     single = shape.again == "quickly" and width >= 128 and shape.rows >= 20_000 and recipe.weights is None
     cells = run_cells(width) * (2 if shape.sparse and resources.memory > 3 * matrix_bytes(width) else 1)
-    return Plan(True, keeping(shape) if needed else "nothing", on_cluster, single, cells)
+    return Plan(True, keeping(shape) if needed else "nothing", single, cells)
+
+
+def plan_update(shape: Shape) -> Plan:
+    """Rows are added to a model through their moments alone."""
+    return Plan(True, "nothing", cells=run_cells(shape.width))
+
+
+def needs_census(recipe: Recipe) -> bool:
+    """Whether it takes a pass of its own to tell which columns are measured, and their levels."""
+    return bool(recipe.categories) or recipe.max_missing is not None
 
 
 def keeping(shape: Shape) -> Keep:

@@ -15,8 +15,8 @@ from pca_cli.core.verdicts.outliers import Distances, Limits
 from pca_cli.core.view import MOST_AXES, View
 from pca_cli.pipeline.data.dataset import Dataset
 from pca_cli.pipeline.data.sampling import Draw
+from pca_cli.pipeline.passes.rows import Rows
 from pca_cli.pipeline.plan import most_to_iterate
-from pca_cli.pipeline.run.rows import Rows
 from pca_cli.tables import arrays
 from pca_cli.tables.block import PLACE_BITS, Block
 

@@ -15,11 +15,11 @@ from pca_cli.core.recipe import CUT, SELECTION, Recipe, flags
 from pca_cli.core.solvers import choose
 from pca_cli.core.solvers.spectrum import ROUNDING, norms
 from pca_cli.core.verdicts.drift import with_sample
-from pca_cli.pipeline.data.opening import open_dataset
 from pca_cli.pipeline.fit import summarise
 from pca_cli.pipeline.job import Job, picking
-from pca_cli.pipeline.plan import Plan, run_cells
-from pca_cli.pipeline.run.passes import look_ahead
+from pca_cli.pipeline.passes.census import open_dataset
+from pca_cli.pipeline.passes.first import look_ahead
+from pca_cli.pipeline.plan import plan_update
 from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.tables.names import locate
 
@@ -57,8 +57,7 @@ def refit(models: Sequence[tuple[str, Model]], job: Job, runtime: Runtime) -> Mo
         moments, rounding = moments.merge(more), np.maximum(rounding, its_rounding)
         _count_once(counted, ((other_name, [each]) for each in other.provenance.fingerprints))
     if job.tables:
-        plan = Plan(True, "nothing", runtime.clusters(data.shape), cells=run_cells(len(data.names)))
-        done = summarise(look_ahead(data, runtime), plan, runtime)
+        done = summarise(look_ahead(data, runtime), plan_update(data.shape), runtime)
         added, drawn, _ = done.result
         sample = drawn and drawn.values
         moments, rounding = moments if added is None else moments.merge(added), np.maximum(rounding, data.rounding)

@@ -12,8 +12,9 @@ from pca_cli.core.coding import Coding
 from pca_cli.core.errors import PcaError, listed
 from pca_cli.core.model import Model
 from pca_cli.core.verdicts.outliers import ALPHA, Distances, Limits
+from pca_cli.pipeline.data.binding import Opened, bound
 from pca_cli.pipeline.data.dataset import Dataset
-from pca_cli.pipeline.data.opening import bound, open_dataset, open_tables
+from pca_cli.pipeline.data.opening import open_job, open_tables
 from pca_cli.pipeline.job import Job
 from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.pipeline.settings import Writing
@@ -45,7 +46,7 @@ class Scorer:
             selects = model.method.selects and not self.writing.judges
             recipe = replace(job.recipe, weights=None, log=job.recipe.log and not selects)
             job = replace(job, recipe=recipe, model=model, selected_only=selects)
-            return replace(open_dataset(job, runtime, scoring=True, live=live), carry=carry, draft=selects)
+            return replace(bound(open_job(job, runtime, scoring=True, live=live)), carry=carry, draft=selects)
         names = model.score_names(self.writing.prefix)
         cells = max(1, runtime.context.block_cells * len(names) // len(model.columns))  # few columns turn into many
         context = replace(
@@ -57,8 +58,9 @@ class Scorer:
         if model.recipe.normalize:
             runtime.note("--normalize cannot be undone, so the rows come back normalised")
         selection = Selection(self._score_columns(tables[0]), dropped=model.columns if model.method.selects else ())
-        data = bound(tables, job, runtime, 0, (), selection, Coding(()), scoring=True)
-        return replace(data, carry=carry, codes=model.recipe.bins)
+        return replace(
+            bound(Opened(job, tables, selection, Coding(()), scoring=True)), carry=carry, codes=model.recipe.bins
+        )
 
     def schema(self, data: Dataset, lists: bool = False, matrix_only: bool = False) -> pa.Schema:
         """For a format that has `lists`, or has room for the `matrix_only`."""

@@ -13,15 +13,14 @@ from pca_cli.core.verdicts.drift import Share, expected_share
 from pca_cli.core.verdicts.explanation import Explanation
 from pca_cli.core.verdicts.outliers import ALPHA
 from pca_cli.pipeline.data.audit import Audit
-from pca_cli.pipeline.data.census import begin
 from pca_cli.pipeline.data.dataset import Dataset
-from pca_cli.pipeline.data.opening import open_dataset
 from pca_cli.pipeline.fit import Fitted, fit
 from pca_cli.pipeline.job import Job
-from pca_cli.pipeline.run.passes import look_ahead, stream
-from pca_cli.pipeline.run.rows import Rows
+from pca_cli.pipeline.passes.census import begin, open_dataset
+from pca_cli.pipeline.passes.first import look_ahead, stream
+from pca_cli.pipeline.passes.rows import Rows
+from pca_cli.pipeline.passes.work import Work
 from pca_cli.pipeline.run.runtime import Runtime
-from pca_cli.pipeline.run.work import Work
 from pca_cli.pipeline.scoring import Scorer
 from pca_cli.pipeline.settings import Writing
 from pca_cli.tables.block import Block
@@ -105,7 +104,7 @@ def score(
 
     work = Work(function, sparse=scorer.takes_sparse)
     if rows is None:
-        audit = stream(look_ahead(data, runtime), work, take, runtime, on_cluster=runtime.clusters(data.shape))
+        audit = stream(look_ahead(data, runtime), work, take, runtime)
     else:
         rows.each(work, take)
     return audit, [Share(data.parts[i].table.name, *both.tolist()) for i, both in counts.items() if scorer.limits]

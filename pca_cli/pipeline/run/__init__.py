@@ -1,1 +1,1 @@
-"""Where passes run, and where rows wait between them."""
+"""What a run has to work with: threads, memory, a store for blocks, and any cluster."""

@@ -12,7 +12,6 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from pca_cli.core.errors import PcaError
-from pca_cli.pipeline.plan import Shape
 from pca_cli.pipeline.run.store import Store
 from pca_cli.pipeline.settings import ALLOWANCE, MB, Resources, size_text
 from pca_cli.tables.table import Context, Review
@@ -81,9 +80,6 @@ class Runtime:
                 raise
             while pending:
                 yield pending.popleft().result()
-
-    def clusters(self, shape: Shape) -> bool:
-        return bool(self.resources.cluster) and shape.portable
 
     def set_aside(self, size: float) -> None:
         """Leave the stored rows `size` bytes less."""

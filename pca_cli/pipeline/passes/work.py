@@ -11,6 +11,7 @@ from pca_cli.tables.block import Block
 from pca_cli.tables.table import Task
 
 T = TypeVar("T")
+Check = Callable[[Audit], object]
 
 DENSE_CELLS = 1 << 19
 
@@ -66,11 +67,7 @@ class Work:
 
 
 def sweep(
-    tasks: Iterable[Task | None],
-    work: Work,
-    take: Callable[[Any], None],
-    check: Callable[[Audit], None],
-    runtime: Runtime,
+    tasks: Iterable[Task | None], work: Work, take: Callable[[Any], None], check: Check, runtime: Runtime
 ) -> Audit:
     """`take` gets each result in order. The last waits for the `check`, so a short input that fails writes nothing."""
     audit, held = Audit(), None

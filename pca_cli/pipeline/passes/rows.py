@@ -10,12 +10,13 @@ import numpy as np
 from pca_cli.core.errors import PcaError
 from pca_cli.core.merging import merged
 from pca_cli.core.moments import Weights
+from pca_cli.pipeline.data import blocks
 from pca_cli.pipeline.data.audit import Audit
 from pca_cli.pipeline.data.dataset import Dataset
 from pca_cli.pipeline.data.sampling import Reservoir
+from pca_cli.pipeline.passes.work import Work, sweep, unchanged
 from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.pipeline.run.store import Kept, slab
-from pca_cli.pipeline.run.work import Work, sweep, unchanged
 from pca_cli.tables.block import Block
 
 T = TypeVar("T")
@@ -37,13 +38,10 @@ class Rows:
         """A function that is sent to a worker may hold a problem, but the rows stay where they are."""
         return type(None), ()
 
-    def each(self, work: Work, take: Callable[[Any], None]) -> None:
-        tasks = self.data.tasks() if self.stored is None else (kept.task for kept in self.stored)
+    def each(self, work: Work, take: Callable[[Any], None], apart: bool = True) -> None:
+        """Hand on the results in order. Unless they are to stay `apart`, a worker merges its own first."""
+        tasks = blocks.tasks(self.data) if self.stored is None else (kept.task for kept in self.stored)
         sweep(tasks, work, take, self._check, self.runtime)
-
-    def each_merged(self, work: Work, take: Callable[[Any], None]) -> None:
-        """The same, for results that may be merged before they are handed on."""
-        self.each(work, take)
 
     def reduce(self, work: Work) -> Any:
         sums = [None]

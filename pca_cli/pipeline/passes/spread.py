@@ -2,19 +2,20 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from pca_cli.core.merging import merged, total
+from pca_cli.pipeline.data import blocks
 from pca_cli.pipeline.data.audit import Audit
 from pca_cli.pipeline.data.dataset import Dataset
+from pca_cli.pipeline.passes.rows import Rows
+from pca_cli.pipeline.passes.work import Work, unchanged
 from pca_cli.pipeline.run.cluster import Session, session_of
-from pca_cli.pipeline.run.rows import Rows
 from pca_cli.pipeline.run.runtime import Runtime
-from pca_cli.pipeline.run.work import Work, unchanged
 from pca_cli.tables.block import Block
+from pca_cli.tables.scratch import held
 from pca_cli.tables.table import Task
 
 T = TypeVar("T")
@@ -30,9 +31,6 @@ class Parsed:
 
     def __sizeof__(self) -> int:
         return sum(block.size for block in self.blocks)
-
-    def tasks(self) -> Iterator[Task]:
-        return (Task(block.values.size, partial(unchanged, block), block.source) for block in self.blocks)
 
 
 @dataclass(frozen=True)
@@ -70,22 +68,19 @@ class SpreadRows(Rows):
             futures = self.session.submit(total, [futures[i : i + FAN_IN] for i in range(0, len(futures), FAN_IN)])
         return merged((Audit(), None), next(self.session.results(futures)))
 
-    def audited_each(self, work: Work, take: Callable[[Any], None], function: Any = None) -> Audit:
+    def audited_each(self, work: Work, take: Callable[[Any], None], apart: bool = True) -> Audit:
         audit = Audit()
-        for more, results in self.session.in_order(function or _listed, self.parts, self.session.shared(work)):
+        for more, results in self.session.in_order(_listed, self.parts, self.session.shared(work), apart):
             audit = merged(audit, more)
             self.runtime.advance(more.read if more else 0)
             for result in (result for result in results or () if result is not None):
                 take(result)
         return audit
 
-    def each(self, work: Work, take: Callable[[Any], None]) -> None:
-        if not self.in_pieces:
+    def each(self, work: Work, take: Callable[[Any], None], apart: bool = True) -> None:
+        if apart and not self.in_pieces:
             return super().each(work, take)
-        return self._check(self.audited_each(work, take))
-
-    def each_merged(self, work: Work, take: Callable[[Any], None]) -> None:
-        self._check(self.audited_each(work, take, _merged_in_a_list))
+        return self._check(self.audited_each(work, take, apart))
 
     def reduce(self, work: Work) -> Any:
         audit, result = self.audited(work)
@@ -111,21 +106,23 @@ class SpreadRows(Rows):
         return Rows(self.data, self.runtime, None, self.read, self.view)
 
 
+def _tasks(part: Dataset | Parsed) -> Iterator[Task]:
+    if isinstance(part, Dataset):
+        return filter(None, blocks.tasks(part))
+    return (Task(block.values.size, held(block), block.source) for block in part.blocks)
+
+
 def _parsed(data: Dataset) -> Parsed:
-    return Parsed([task.read() for task in data.tasks() if task])
+    return Parsed([task.read() for task in _tasks(data)])
 
 
 def _merged(part: Dataset | Parsed, work: Work) -> tuple[Audit | None, Any]:
-    return work.on_all(part.tasks())
+    return work.on_all(_tasks(part))
 
 
-def _merged_in_a_list(part: Dataset | Parsed, work: Work) -> tuple[Audit | None, list[Any]]:
-    audit, result = _merged(part, work)
-    return audit, [] if result is None else [result]
-
-
-def _listed(part: Dataset | Parsed, work: Work) -> tuple[Audit | None, Any]:
-    return work.around(lambda block: [work(block)]).on_all(part.tasks())
+def _listed(part: Dataset | Parsed, work: Work, apart: bool = True) -> tuple[Audit | None, Any]:
+    audit, result = _merged(part, work.around(lambda block: [work(block)]) if apart else work)
+    return audit, result if apart else [result]
 
 
 def _made(part: Dataset | Parsed, work: Work) -> Parsed:
@@ -133,7 +130,7 @@ def _made(part: Dataset | Parsed, work: Work) -> Parsed:
 
 
 def _strip(part: Dataset | Parsed, columns: slice) -> list[np.ndarray]:
-    return [np.array(task.read().slab(columns), np.float64) for task in part.tasks() if task]
+    return [np.array(task.read().slab(columns), np.float64) for task in _tasks(part)]
 
 
 def _on_slab(strips: tuple[slice, Iterable[list[np.ndarray]]], function: Callable[[np.ndarray, slice], T]) -> T:

@@ -1,7 +1,6 @@
 """Passes that come before a fit, where it takes all the rows to tell which columns there are."""
 
 from collections import Counter, deque
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -10,39 +9,39 @@ import numpy as np
 from pca_cli.core.coding import Category, Coding, level_key
 from pca_cli.core.errors import PcaError, listed, quoted, to_paste
 from pca_cli.core.moments import Margins
+from pca_cli.pipeline.data.binding import Opened, bound
 from pca_cli.pipeline.data.categories import MOST_COUNTED
 from pca_cli.pipeline.data.dataset import Dataset
-from pca_cli.pipeline.plan import Plan, keeping, rows_to_see
-from pca_cli.pipeline.run.passes import Start, first_pass, look_ahead
+from pca_cli.pipeline.data.opening import open_job
+from pca_cli.pipeline.job import Job
+from pca_cli.pipeline.passes.first import Start, first_pass, look_ahead
+from pca_cli.pipeline.passes.work import Work
+from pca_cli.pipeline.plan import keeping, needs_census, rows_to_see
 from pca_cli.pipeline.run.runtime import Runtime
-from pca_cli.pipeline.run.work import Work
 from pca_cli.tables.block import Block
 from pca_cli.tables.levels import FEW
-from pca_cli.tables.roles.selection import Selection
 
 MOST_LEVELS = 1000
 
 
-def settled(
-    selection: Selection, coding: Coding, bind: Callable[[Selection, Coding], Dataset], runtime: Runtime
-) -> tuple[Selection, Coding]:
+def open_dataset(job: Job, runtime: Runtime, scoring: bool = False) -> Dataset:
+    opened = open_job(job, runtime, scoring)
+    return bound(_settled(opened, runtime) if needs_census(job.recipe) and not scoring else opened)
+
+
+def _settled(opened: Opened, runtime: Runtime) -> Opened:
     """Without the columns that have too many gaps or levels, and with the levels of the usable rows added."""
-    data = bind(selection, Coding(()))
-    recipe = replace(
-        data.recipe, normalize=None, log=False, sample=None, missing="mean" if data.recipe.fills else "drop"
-    )
-    data = replace(data, recipe=recipe, draft=True, carry=False)
-    plan = Plan(False, "nothing", on_cluster=runtime.clusters(data.shape))
-    audit = first_pass(look_ahead(data, runtime), Work(_nothing, sparse=True), plan, runtime).audit
+    job, selection, coding = opened.job, opened.selection, opened.coding
+    recipe = replace(job.recipe, normalize=None, log=False, sample=None, missing="mean" if job.recipe.fills else "drop")
+    job = replace(job, recipe=recipe, reading=replace(job.reading, annotate=None))  # the sheet may be a pipe
+    data = replace(bound(replace(opened, job=job, coding=Coding(()))), draft=True, carry=False)
+    audit = first_pass(look_ahead(data, runtime), Work(_nothing, sparse=True), runtime).audit
     gaps, levels, bar = audit.gaps, audit.new_levels(data), recipe.max_missing
     counts = dict(zip(data.coding.inputs, () if gaps.counts is None else gaps.counts.tolist(), strict=False))
     holed = [name for name, count in counts.items() if bar is not None and count > (bar + 1e-12) * gaps.rows]
-    unfit = [
-        name for name in selection.categories if name in selection.tentative and not 2 <= _count(levels[name]) <= FEW
-    ]
-    selection = selection.carrying(unfit, "text").carrying(
-        dict.fromkeys(n for n in holed if n not in unfit), "too many gaps"
-    )
+    tentative = (name for name in selection.categories if name in selection.tentative)
+    unfit = [name for name in tentative if not 2 <= _count(levels[name]) <= FEW]
+    selection = selection.carrying(unfit, "text").carrying([n for n in holed if n not in unfit], "too many gaps")
     if not selection.measured and not selection.categories:
         problem = (
             f"too many gaps in {listed(holed)}" if holed else f"{listed(unfit)} cannot be measured by 2 to {FEW} levels"
@@ -53,23 +52,24 @@ def settled(
     if holed and data.parts[0].table.turned:
         runtime.note(f"left out for too many gaps: {listed(holed)}")
     if selection.categories and any(counts.get(name) for name in (*holed, *unfit)):  # more rows are usable without them
-        return settled(selection, coding, bind, runtime)
+        return _settled(replace(opened, selection=selection), runtime)
     known = {category.name: category for category in coding.categories}
     categories = [known.get(name, Category(name)).including(+levels[name]) for name in selection.categories]
     for category in categories:
         _check(category, audit.usable, category.name in known, data.name)
     if len(set(names := Coding(selection.measured, None, categories).columns)) < len(names):
         raise PcaError(f"a level has the name of another column: {Counter(names).most_common(1)[0][0]}.", "Rename one.")
-    return selection, replace(coding, categories=categories)
+    return replace(opened, selection=selection, coding=replace(coding, categories=categories))
 
 
 def begin(data: Dataset, runtime: Runtime) -> Start:
-    """The start of a fit, with only the --top columns, and only the levels that any sample has."""
-    recipe, coding = data.recipe, data.coding
+    """The start of a first pass. A fit has only the --top columns, and only the levels that any sample has."""
+    recipe, coding, keep = data.recipe, data.coding, keeping(data.shape)
+    if data.scoring:
+        return look_ahead(data, runtime)
     if (recipe.top or np.inf) >= coding.kept and not (coding.categories and recipe.sample):
         return look_ahead(data, runtime, rows_to_see(data.shape))
-    plan = Plan(False, keeping(data.shape), runtime.clusters(data.shape))
-    done = first_pass(look_ahead(replace(data, draft=True), runtime), Work(_margins, sparse=True), plan, runtime)
+    done = first_pass(look_ahead(replace(data, draft=True), runtime), Work(_margins, sparse=True), runtime, keep)
     done.audit.check(data)
     kept = np.ones(len(data.names), bool)
     if (margins := done.result) is not None:
@@ -79,12 +79,11 @@ def begin(data: Dataset, runtime: Runtime) -> Start:
         kept[coding.kept :] = margins.mean[coding.kept :] > 0
     data = replace(data, coding=coding.narrowed(kept))
     held: Any = done.rows
-    if plan.on_cluster and held.in_pieces and plan.keep != "nothing":
+    if data.shape.on_cluster(runtime.resources) and held.in_pieces and keep != "nothing":
         return Start(data, data.shape, deque(), whole=done.audit, held=held.narrowed(data, kept))
     if done.rows is None or done.rows.stored is None:
         return look_ahead(data, runtime, rows_to_see(data.shape))
-    shape = replace(data.shape, rows=done.audit.usable, again="never", portable=False)
-    return Start(data, shape, deque(each.narrowed(kept) for each in done.rows.stored), iter(()), done.audit)
+    return Start.stored(data, [each.narrowed(kept) for each in done.rows.stored], done.audit)
 
 
 def _nothing(block: Block) -> None:

@@ -1,0 +1,1 @@
+"""Going through the rows of a data set, once or many times."""
