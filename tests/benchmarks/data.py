@@ -7,6 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
+import pyreadstat
+from scipy.io import mmwrite
+from scipy.sparse import coo_array
 
 
 def measurements(rows, columns, style, seed=0):
@@ -84,38 +88,53 @@ def write_cells(path, rows, columns):
             )
 
 
+def write_arff(made, path):
+    attributes = "".join(f"@attribute {name} numeric\n" for name in made.columns)
+    Path(path).write_text(f"@relation made\n{attributes}@data\n{made.write_csv(include_header=False)}")
+
+
+WRITERS = {
+    "arrow": pl.DataFrame.write_ipc,
+    "jsonl": pl.DataFrame.write_ndjson,
+    "xlsx": pl.DataFrame.write_excel,
+    "arff": write_arff,
+    "ods": lambda made, path: made.to_pandas().to_excel(path, engine="odf", index=False),
+    "dta": lambda made, path: made.to_pandas().to_stata(path, write_index=False),
+    "sav": lambda made, path: pyreadstat.write_sav(made.to_pandas(), path),
+    "xpt": lambda made, path: pyreadstat.write_xport(made.to_pandas(), path, file_format_version=5),
+}
+
+
 def write(path):
     rows, columns, style, suffix = re.fullmatch(r"(\d+)x(\d+)-(\w+)\.?(.*)", path.name).groups()
-    rows, columns, partial = int(rows), int(columns), path.with_name("partial")
+    rows, columns, partial = int(rows), int(columns), path.with_name(f"partial-{path.name}")
     if style == "parts":
         partial.mkdir()
         for day in range(200):
             frame(rows, columns, "text", day).write_csv(partial / f"day{day:03}.csv", float_precision=6)
     elif suffix == "h5ad":
         write_cells(partial, rows, columns)
-    elif suffix in ("arrow", "jsonl", "xlsx", "npy", "dta"):
-        made = frame(rows, columns, style).select(pl.all().round(6))
+    elif suffix == "mtx":
+        counts = np.random.default_rng(0).poisson(np.exp(measurements(rows, columns, style) / 8 - 3))
         with open(partial, "wb") as file:
-            {
-                "arrow": made.write_ipc,
-                "jsonl": made.write_ndjson,
-                "xlsx": made.write_excel,
-                "npy": lambda file: np.save(file, made.to_numpy(order="c")),
-                "dta": lambda file: made.to_pandas().to_stata(file, write_index=False),
-            }[suffix](file)
+            mmwrite(file, coo_array(counts))
+    elif suffix == "npy":
+        with open(partial, "wb") as file:
+            np.save(file, measurements(rows, columns, style).astype("f4" if style == "vectors" else "f8"))
+    elif suffix in WRITERS:
+        WRITERS[suffix](frame(rows, columns, style).select(pl.all().round(6)), str(partial))
     elif suffix == "parquet":
         frame(rows, columns, style).write_parquet(partial, compression="snappy")
     else:
-        frame(rows, columns, style).write_csv(
-            partial,
+        text = frame(rows, columns, style).write_csv(
             float_precision={"digits17": None, "decimals3": 3}.get(style, 6),
             separator={"comma": ";", "spaces": " "}.get(style, ","),
             decimal_comma=style == "comma",
             quote_style={"allquoted": "always", "inches": "never"}.get(style, "necessary"),
             null_value="NA",
         )
-        if suffix == "csv.gz":
-            partial.write_bytes(gzip.compress(partial.read_bytes(), 6))
+        pack = {"csv.gz": lambda data: gzip.compress(data, 6), "csv.zst": lambda data: pa.compress(data, "zstd")}
+        partial.write_bytes(pack.get(suffix, bytes)(text.encode()))
     partial.rename(path)
 
 

@@ -5,9 +5,10 @@ Prints figures to compare with pca's. Each task imports only what it needs.
 
 import json
 import sys
+from functools import partial
 
 library, task, path, k, output = sys.argv[1:]
-k = int(k)
+k = json.loads(k)
 source = sys.stdin.buffer if path == "-" else path
 separator = ";" if "-comma" in path else " " if "-spaces" in path else ","
 
@@ -19,6 +20,10 @@ def read(source):
     suffix = path.rpartition(".")[2]
     if suffix == "npy":
         return None, np.load(source)
+    if suffix == "mtx":
+        from scipy.io import mmread
+
+        return None, mmread(source).tocsr().astype(float)
     if library == "polars":
         import polars as pl
 
@@ -33,14 +38,16 @@ def read(source):
         return frame.select(pl.selectors.string()), frame.select(pl.selectors.numeric()).to_numpy()
     import pandas as pd
 
-    if reader := {"parquet": pd.read_parquet, "arrow": pd.read_feather, "dta": pd.read_stata}.get(suffix):
-        frame = reader(source)
-    elif suffix in ("xlsx", "jsonl"):
-        frame = (
-            pd.read_excel(source, engine="calamine")
-            if suffix == "xlsx"
-            else pd.read_json(source, lines=True, engine="pyarrow")
-        )
+    excel = partial(pd.read_excel, engine="calamine")
+    readers = {"parquet": pd.read_parquet, "arrow": pd.read_feather, "xlsx": excel, "ods": excel}
+    readers |= {"dta": pd.read_stata, "sav": pd.read_spss, "xpt": pd.read_sas}
+    readers |= {"jsonl": partial(pd.read_json, lines=True, engine="pyarrow")}
+    if suffix in readers:
+        frame = readers[suffix](source)
+    elif suffix == "arff":
+        from scipy.io.arff import loadarff
+
+        frame = pd.DataFrame(loadarff(source)[0])
     else:
         engine = "pyarrow" if library == "pandas-arrow" else "c"
         frame = pd.read_csv(source, sep=separator, decimal="," if separator == ";" else ".", engine=engine)
@@ -51,16 +58,20 @@ def read(source):
 
 def write(carried, values):
     names = [f"PC{j + 1}" for j in range(values.shape[1])]
-    if library == "polars":
+    suffix = output.rpartition(".")[2]
+    if suffix == "npy":
+        sys.modules["numpy"].save(output, values)
+    elif library == "polars":
         import polars as pl
 
         frame = pl.DataFrame([*carried, *pl.DataFrame(values, schema=names, orient="row")])
-        frame.write_parquet(output) if output.endswith(".parquet") else frame.write_csv(output)
+        {"parquet": frame.write_parquet, "jsonl": frame.write_ndjson, "csv": frame.write_csv}[suffix](output)
     else:
         import pandas as pd
 
         frame = pd.concat([carried, pd.DataFrame(values, columns=names)], axis=1)
-        frame.to_parquet(output) if output.endswith(".parquet") else frame.to_csv(output, index=False)
+        lines, text = partial(frame.to_json, orient="records", lines=True), partial(frame.to_csv, index=False)
+        {"parquet": frame.to_parquet, "jsonl": lines, "csv": text}[suffix](output)
 
 
 def kernel(values):
@@ -97,6 +108,8 @@ def pca(carried, values):
         values = values[~np.isnan(values).any(axis=1)]
     if task == "mean":
         values = np.where(np.isnan(values), np.nanmean(values, axis=0), values)
+    if task == "scale":
+        values = (values - values.mean(axis=0)) / values.std(axis=0)
     if task == "transpose":
         values = values.T
     model = PCA(k, copy=task == "outliers")  # which needs the values again
@@ -138,13 +151,16 @@ def apply_saved(carried, values):
     saved, model = np.load(f"{output}.npz"), PCA(k)
     model.mean_, model.components_ = saved["mean"], saved["components"]
     model.explained_variance_ = saved["explained_variance"]
+    if task == "drift":
+        centred = values - model.mean_
+        return np.array([np.square(model.transform(values)).sum() / np.einsum("ij,ij->", centred, centred)])
     result = model.inverse_transform(values) if task == "inverse" else model.transform(values)
     write(carried, result)
     return result[0]
 
 
 carried, values = read(source)
-if task in ("apply", "inverse"):
+if task in ("apply", "inverse", "drift"):
     figures = apply_saved(carried, values)
 elif method := {"kernel": kernel, "exact-kernel": kernel, "cca": cca, "ica": ica}.get(task):
     figures = method(values)

@@ -1,11 +1,12 @@
 """pca beside pandas or polars with scikit-learn, as whole processes in alternating runs.
 
-python tests/benchmarks/run.py [main|wide|formats|methods|field|PART OF A NAME]... [--rounds N]
+python tests/benchmarks/run.py [main|wide|shapes|formats|methods|field|PART OF A NAME]... [--rounds N]
 """
 
 import argparse
 import json
 import os
+import re
 import statistics
 import sys
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ class Workload:
     name: str
     file: str
     task: str = "fit"
-    k: int = 10
+    k: float = 10  # or a share
     flags: str = ""
     output: str = "out.csv"
     target: float = 1.3
@@ -74,12 +75,49 @@ SUITES = {
         Workload("--plot", "800000x25-text.csv", "plot", flags="--color site", output="out.png"),
         Workload("Python, a path", "400000x70-plain.csv", "python"),
     ],
+    "shapes": [
+        Workload("CSV", "3000000x12-plain.csv", k=3),
+        Workload("CSV, to 95%", "150000x300-plain.csv", k=0.95),
+        Workload("CSV, square", "2500x2500-plain.csv", k=20),
+        Workload("CSV, wide, to 90%", "800x12000-plain.csv", k=0.9),
+        Workload("CSV, k = 200", "8000x2500-plain.csv", k=200, tolerance=1e-3),
+        Workload("CSV, wide with names", "20000x1000-text.csv", "transform", k=5),
+        Workload("CSV, as many scores as columns", "500000x20-plain.csv", "transform", k=20),
+        Workload("--scale", "1500000x30-text.csv", "scale", flags="--scale"),
+        Workload("explain", "1500000x30-text.csv", "explain"),
+        Workload("explain, wide", "3000x4000-text.csv", "explain"),
+        Workload("explain, Parquet", "2000000x40-text.parquet", "explain"),
+        Workload("the drift report", "2000000x40-text.parquet", "drift"),
+        Workload("Parquet, middling width", "40000x1200-plain.parquet"),
+        Workload("Parquet, large both ways", "8000x6000-plain.parquet"),
+        Workload("Parquet, small integers", "70000x784-pixels.parquet", k=50, tolerance=1e-3),
+        Workload("Parquet, long vectors", "30000x3072-vectors.parquet", k=128, tolerance=1e-4),
+        Workload(
+            "Parquet vectors, fit and write",
+            "300000x384-vectors.parquet",
+            "transform",
+            64,
+            "",
+            "out.parquet",
+            tolerance=1e-4,
+        ),
+        Workload("NumPy to NumPy", "100000x1024-vectors.npy", "transform", 128, "", "out.npy", tolerance=1e-4),
+        Workload("NumPy, large both ways", "12000x5000-plain.npy", k=30),
+        Workload("Arrow, wide", "2000x10000-plain.arrow"),
+        Workload("Zstandard", "400000x70-plain.csv.zst"),
+        Workload("to JSON Lines", "400000x70-plain.csv", "transform", output="out.jsonl"),
+    ],
     "formats": [
         Workload("Arrow", "1000000x50-plain.arrow"),
         Workload("NumPy", "1000000x100-plain.npy"),
         Workload("JSON Lines", "300000x30-plain.jsonl"),
         Workload("Excel", "40000x25-plain.xlsx", target=1),
         Workload("Stata", "500000x40-plain.dta", target=1),
+        Workload("SPSS", "200000x40-plain.sav", target=1),
+        Workload("SAS transport", "200000x40-plain.xpt", target=1),
+        Workload("OpenDocument", "5000x25-plain.ods", target=1),
+        Workload("ARFF", "100000x40-plain.arff"),
+        Workload("Matrix Market", "20000x2000-counts.mtx"),
     ],
     "field": [  # the first ratios differ where the tools choose other genes, or fill gaps in another way
         Workload("scanpy, top 2,000 genes", CELLS, "scanpy-top", 50, f"{COUNTS} --top 2000", target=1.5, tolerance=10),
@@ -103,7 +141,7 @@ SUITES = {
 def commands(work):
     """The input, pca's command, and the figures that pca's answer has."""
     path, output = data(work.file), str(FOLDER / work.output)
-    model, options = f"{output}.npz", ["-k", str(work.k), "-q", *work.flags.split()]
+    model, options = f"{output}.npz", ["-k" if work.k >= 1 else "--variance", str(work.k), "-q", *work.flags.split()]
     fitting = [option for option in options if option not in ("--outliers", "--color", "site")]
     report = timed(
         [PCA, "fit", path, "-o", model, "--format", "json" if work.task == "cca" else "csv", *fitting]
@@ -120,9 +158,13 @@ def commands(work):
         **dict.fromkeys(("transform", "outliers", "bins"), writing),
         "apply": [PCA, "transform", model, source, "-o", output, "-q"],
         "inverse": [PCA, "transform", model, source, "-o", output, "-q", "--inverse"],
+        "explain": [PCA, "explain", source, *options],
+        "drift": [PCA, "explain", model, source, "-q"],
         "plot": [PCA, "explain", source, "--plot", output, *options],
         "python": [sys.executable, "-c", f"import pca_cli; pca_cli.fit({path!r}, components={work.k})"],
     }.get(work.task, [PCA, "fit", source, "-o", model, *options])
+    if work.task == "drift":
+        figures = [json.loads(timed([*ours, "--format", "json"]).output)["retained_on_input"]]
     if work.task in ("apply", "inverse"):  # both sides have the same model, so compare what they write
         timed(ours)
         with open(output) as written:
@@ -145,7 +187,7 @@ def measure(work, rounds):
 
     os.sync()  # or writing back a new input would slow the first runs
     libraries = ["polars", "pandas"] + ["pandas-arrow"] * (".csv" in work.file and work.arrow_reads_it)
-    libraries = ["pandas"] if work.file.endswith((".xlsx", ".dta", ".npy")) else libraries
+    libraries = ["pandas"] if not re.search(r"\.(csv|parquet|arrow|jsonl)", work.file) else libraries
     fastest = "" if work in SUITES["field"] else min(libraries, key=lambda library: peer(library).seconds)
     contenders = {"pca": lambda: timed(ours, feed), "peer": lambda: peer(fastest)}
     runs = [{name: run() for name, run in contenders.items()} for _ in range(rounds)]
