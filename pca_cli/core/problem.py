@@ -18,6 +18,7 @@ from pca_cli.core.solvers.spectrum import EPSILON, norms, oriented
 T = TypeVar("T")
 
 DIRECT_LIMIT = 2000  # up to this many rows or columns the whole spectrum is found
+RUN_CELLS = 2_500_000  # so many can be multiplied at once, however little the memory
 
 
 class Matrix(Protocol):
@@ -70,6 +71,7 @@ class Problem:
     iterate: int = 0  # up to this k, iterating on the rows is quicker than a direct solve
     rank: int = 0  # so many components are known to exist, from a fit on some of the rows
     sketch: int = 0  # if not 0, at most so many components are wanted, and only roughly
+    run_cells: int = RUN_CELLS  # the most that there is room to multiply at once
     factors: np.ndarray | None = None  # what has filled the gaps
 
     def __post_init__(self) -> None:

@@ -46,8 +46,10 @@ def fit_array(values: np.ndarray, names: Sequence[str], recipe: Recipe) -> tuple
     summary = _summary(rows, recipe, single) if plan.moments else None
     moments = summary and summary.completed()
     margins = _finite(rows.total(Margins.of), values, recipe) if moments is None else moments.margins
-    iterate = most_to_iterate(count, width, _resources())
-    problem = Problem(recipe, Coding(names), _provenance(names, values), margins, moments, rows, iterate)
+    iterate, cells = most_to_iterate(count, width, _resources()), run_cells(min(count, width), _resources())
+    problem = Problem(
+        recipe, Coding(names), _provenance(names, values), margins, moments, rows, iterate, run_cells=cells
+    )
     sample = rows.values[:: -(-count // min(drift.SAMPLE_ROWS, drift.SAMPLE_CELLS // width + 1))]
     return method_of(recipe).fit(problem), summary, sample.copy()
 
@@ -72,7 +74,11 @@ def _prepared(values: np.ndarray, recipe: Recipe) -> InMemory:
 
 def _summary(rows: InMemory, recipe: Recipe, single: bool = False) -> Any:
     of = GappedMoments.of if recipe.fills else (lambda run, _: Moments.of_singles(run)) if single else Moments.of
-    return _finite(rows.total(of, run_cells(rows.values.shape[1])), rows.values, recipe) if len(rows.values) else None
+    return (
+        _finite(rows.total(of, run_cells(rows.values.shape[1], _resources())), rows.values, recipe)
+        if len(rows.values)
+        else None
+    )
 
 
 def _finite(summary: Any, values: np.ndarray, recipe: Recipe) -> Any:

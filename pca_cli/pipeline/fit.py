@@ -27,7 +27,7 @@ from pca_cli.pipeline.passes.census import begin, open_dataset
 from pca_cli.pipeline.passes.first import Pass, Start, first_pass
 from pca_cli.pipeline.passes.rows import Rows
 from pca_cli.pipeline.passes.work import Work
-from pca_cli.pipeline.plan import Plan, most_to_iterate, plan_fit, rows_to_see
+from pca_cli.pipeline.plan import Plan, most_to_iterate, plan_fit, rows_to_see, run_cells
 from pca_cli.pipeline.run.allocator import release_freed_memory
 from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.pipeline.settings import ALLOWANCE
@@ -57,7 +57,7 @@ def fit(
 ) -> Fitted:
     """If `revisit`, the rows can be gone through again. `also` is done to each block on the way."""
     data, recipe, method = start.data, start.data.recipe, method_of(start.data.recipe)
-    plan = plan_fit(replace(start.shape, doubtful=_in_doubt(start)), recipe, revisit, runtime.resources)
+    plan = plan_fit(replace(start.shape, doubtful=_in_doubt(start, runtime)), recipe, revisit, runtime.resources)
     done = summarise(start, plan, runtime, also)
     summary, sample, extra = done.result
     if summary is None:
@@ -65,8 +65,8 @@ def fit(
     moments, margins = (summary, summary.margins) if plan.moments else (None, summary)
     iterate = most_to_iterate(margins.count, len(data.names), runtime.resources)
     rank = len(data.names) if done.rows is None else 0  # or the pipe would have been in doubt, and kept
-    provenance = done.audit.provenance(data)
-    problem = Problem(recipe, data.coding, provenance, margins, moments, done.rows, iterate, rank, sketch)
+    provenance, cells = done.audit.provenance(data), run_cells(min(margins.count, len(data.names)), runtime.resources)
+    problem = Problem(recipe, data.coding, provenance, margins, moments, done.rows, iterate, rank, sketch, cells)
     if recipe.missing == "estimate" and done.audit.gaps.counts is not None:
         problem = estimated(problem)
     model = method.fit(problem)
@@ -139,10 +139,11 @@ def _cautions(data: Dataset, model: Model, sample: Block) -> Iterator[str]:
             yield from suspects.summaries(numbers[order])
 
 
-def _in_doubt(start: Start) -> bool:
+def _in_doubt(start: Start, runtime: Runtime) -> bool:
     """Whether the moments at the start of a long pipe fall short of a wanted component, so that it must be kept."""
     data, shape = start.data, start.shape
-    if shape.again != "never" or start.whole or shape.rows <= rows_to_see(shape) or shape.width > DIRECT_LIMIT:
+    long = shape.rows > rows_to_see(shape, data.recipe, runtime.resources)
+    if shape.again != "never" or start.whole or not long or shape.width > DIRECT_LIMIT:
         return False
     of = GappedMoments.of if data.recipe.fills else Moments.of
     blocks = (kept.get() for kept in start.ahead if kept.count)

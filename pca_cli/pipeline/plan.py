@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pca_cli.core.methods import method_of
-from pca_cli.core.problem import DIRECT_LIMIT, matrix_bytes
+from pca_cli.core.problem import DIRECT_LIMIT, RUN_CELLS, matrix_bytes
 from pca_cli.core.recipe import Recipe
 from pca_cli.pipeline.settings import Resources
 
@@ -37,9 +37,10 @@ class Plan:
     cells: int = 0  # in a run of blocks: so many that handling m × m matrices costs little
 
 
-def rows_to_see(shape: Shape) -> int:
+def rows_to_see(shape: Shape, recipe: Recipe, resources: Resources) -> int:
     """How many rows would settle the plan."""
-    return max(_tall(shape.width), PROBATION_CELLS // shape.width if shape.again == "never" else 0)
+    probation = PROBATION_CELLS // shape.width if shape.again == "never" else 0
+    return max(_tall(shape.width, recipe, resources), probation)
 
 
 def plan_fit(shape: Shape, recipe: Recipe, revisit: bool, resources: Resources) -> Plan:
@@ -48,23 +49,23 @@ def plan_fit(shape: Shape, recipe: Recipe, revisit: bool, resources: Resources) 
     affordable = resources.fits(matrix_bytes(width, recipe.fills))
     if method.start == "margins":
         return Plan(False, keeping(shape))
-    tall = shape.rows > _tall(width) and not (shape.sparse and width > 2 * DIRECT_LIMIT)
+    tall = shape.rows > _tall(width, recipe, resources) and not (shape.sparse and width > 2 * DIRECT_LIMIT)
     if not (
         method.start == "moments" or (shape.on_cluster(resources) and width <= DIRECT_LIMIT) or (affordable and tall)
     ):
         return Plan(False, "everything")
     if recipe.missing == "estimate":  # many passes, for which even a temporary file beats parsing again
-        return Plan(True, "everything", cells=run_cells(width))
-    short_pipe = shape.again == "never" and shape.rows <= rows_to_see(shape)
+        return Plan(True, "everything", cells=run_cells(width, resources))
+    short_pipe = shape.again == "never" and shape.rows <= rows_to_see(shape, recipe, resources)
     needed = revisit or method.revisits or recipe.bins is not None or shape.doubtful or short_pipe
     single = shape.again == "quickly" and width >= 128 and shape.rows >= 20_000 and recipe.weights is None
-    cells = run_cells(width) * (2 if shape.sparse and resources.memory > 3 * matrix_bytes(width) else 1)
+    cells = run_cells(width, resources) * (2 if shape.sparse and resources.memory > 3 * matrix_bytes(width) else 1)
     return Plan(True, keeping(shape) if needed else "nothing", single, cells)
 
 
-def plan_update(shape: Shape) -> Plan:
+def plan_update(shape: Shape, resources: Resources) -> Plan:
     """Rows are added to a model through their moments alone."""
-    return Plan(True, "nothing", cells=run_cells(shape.width))
+    return Plan(True, "nothing", cells=run_cells(shape.width, resources))
 
 
 def needs_census(recipe: Recipe) -> bool:
@@ -77,16 +78,23 @@ def keeping(shape: Shape) -> Keep:
     return "everything" if shape.again == "never" else "while there is room" if shape.again == "slowly" else "nothing"
 
 
-def run_cells(width: int) -> int:
-    return min(3 * width**2, 2_500_000)
+def run_cells(width: int, resources: Resources) -> int:
+    """Each run pays for an m × m matrix, so runs are long, as far as the memory that those leave allows."""
+    return min(3 * width**2, max(RUN_CELLS, min((resources.memory - matrix_bytes(width)) // 80, 4 * RUN_CELLS)))
 
 
 def most_to_iterate(rows: int, width: int, resources: Resources) -> int:
     """Up to which k iteration beats a direct solve, for rows that have been kept."""
     side = min(rows, width)
-    return 0 if side <= DIRECT_LIMIT else side // (25 if resources.fits(matrix_bytes(side)) else 10)
+    return 0 if side <= DIRECT_LIMIT else side // (40 if resources.fits(matrix_bytes(side)) else 10)
 
 
-def _tall(width: int) -> int:
-    """Past the limit, m × m moments pay only if there are many times more rows than columns."""
-    return width if width <= DIRECT_LIMIT else 4 * width
+def _tall(width: int, recipe: Recipe, resources: Resources) -> int:
+    """Past the limit, m × m moments pay only for many times more rows than columns.
+
+    For a few components, iterating is quicker as long as the rows fit in memory.
+    """
+    if width <= DIRECT_LIMIT:
+        return width
+    few = isinstance(recipe.components, int) and recipe.components <= most_to_iterate(width, width, resources)
+    return max(4 * width, resources.memory // (12 * width) * few)

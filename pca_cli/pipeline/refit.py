@@ -57,7 +57,7 @@ def refit(models: Sequence[tuple[str, Model]], job: Job, runtime: Runtime) -> Mo
         moments, rounding = moments.merge(more), np.maximum(rounding, its_rounding)
         _count_once(counted, ((other_name, [each]) for each in other.provenance.fingerprints))
     if job.tables:
-        done = summarise(look_ahead(data, runtime), plan_update(data.shape), runtime)
+        done = summarise(look_ahead(data, runtime), plan_update(data.shape, runtime.resources), runtime)
         added, drawn, _ = done.result
         sample = drawn and drawn.values
         moments, rounding = moments if added is None else moments.merge(added), np.maximum(rounding, data.rounding)

@@ -17,6 +17,8 @@ from pca_cli.core.moments import Margins, Moments
 from pca_cli.core.preparation import stepped
 from pca_cli.core.problem import Problem
 from pca_cli.core.recipe import Recipe
+from pca_cli.core.solvers import krylov, spectrum
+from pca_cli.core.solvers.panels import Panels
 from pca_cli.core.solvers.principal import principal_components
 from pca_cli.core.solvers.spectrum import ROUNDING
 from pca_cli.core.verdicts.outliers import Distances, Limits
@@ -110,3 +112,35 @@ def test_limits_from_part_of_a_spectrum_flag_about_alpha(shape, deviations):
     rows = model.preparation.standardise(new)
     distances = Distances.of(model, rows, model.project(rows), model.provenance.rounding)
     assert 0.004 < (Limits.of(model, 0.01).culprits(model.project(rows), distances) >= 0).mean() < 0.025
+
+
+@pytest.mark.parametrize("factors", [[], [300, 100, 30], [1e5, 1e3, 10, 2]])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_search_in_float32_ends_as_exact_as_any(shape, factors, monkeypatch):
+    rng, made, rough = np.random.default_rng(0), [], Panels.rough
+    strong = (rng.normal(size=(shape[0], len(factors))) * factors) @ rng.normal(size=(len(factors), shape[1]))
+    values = rng.normal(size=shape) + strong / 20
+    monkeypatch.setattr(Panels, "rough", lambda *arguments: made.append(rough(*arguments)) or made[-1])
+    model, expected = iterated(values, components=12), svd(values)
+    assert [matrix.dtype for matrix in made] == [np.float32]
+    assert_allclose(model.explained_variance, expected.variances[:12], rtol=1e-9)
+    assert_allclose(model.components, expected.axes[:12], atol=1e-6)
+
+
+def test_a_useless_rough_matrix_is_given_up():
+    sizes = np.linspace(2, 1, 400)
+    wrong = np.diag(np.random.default_rng(0).permutation(sizes)).astype(np.float32)
+    operator = krylov.Operator(400, lambda vectors: sizes[:, None] * vectors, lambda known: wrong)
+    assert_allclose(krylov.leading(operator, lambda _: 5, 0, 0).values, sizes[:5], rtol=1e-9)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("shape", [(500, 300), (300, 500)])
+def test_a_large_matrix_gives_its_whole_spectrum_and_the_wanted_axes(shape, kind, monkeypatch):
+    monkeypatch.setattr(spectrum, "LARGE", 100)
+    values, k = hard_table(kind, *shape)
+    model, expected = principal_components(problem(values, iterate=0, components=k)), svd(values)
+    assert_allclose(model.explained_variance, expected.variances[:k], rtol=1e-6)
+    assert_allclose(model.components, expected.axes[:k], atol=1e-5)
+    assert_allclose(model.spectrum / model.total_variance, expected.ratios[: len(model.spectrum)], atol=1e-9)
+    assert model.has_whole_spectrum

@@ -1,21 +1,30 @@
 """The leading eigenpairs of a large covariance matrix that is known only through its products.
 
-Block Lanczos with full reorthogonalisation and thick restarts.
+Block Lanczos with full reorthogonalisation and thick restarts. Where the spectrum is so flat that it would take many
+passes, the search goes on in a float32 copy of the matrix, and true products correct it until they confirm it.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pca_cli.core.solvers.spectrum import NEGLIGIBLE, correlation_axes, zero_below
 
-Operator = Callable[[np.ndarray], np.ndarray]
 Wanted = Callable[[np.ndarray], int | None]
 
 TOLERANCE = 1e-8  # of each residual, relative to its eigenvalue
 REACH = 1e-6  # rounding keeps eigenvalues below this share of the largest from meeting the tolerance
 MOST_STEPS, SMALLEST_BASIS, NARROW = 400, 320, 12
+MOST_CORRECTIONS = 6
+
+
+@dataclass(frozen=True)
+class Operator:
+    size: int
+    apply: Callable[[np.ndarray], np.ndarray]  # to (size, j) vectors
+    rough: Callable[[np.ndarray], np.ndarray | None] | None = None  # the matrix in float32, less some eigenvectors
+    thrifty: bool = False  # each vector costs more than a pass does, so blocks are narrow, and there are more of them
 
 
 @dataclass(frozen=True)
@@ -42,36 +51,41 @@ def basis_limit(k: int) -> int:
     return max(SMALLEST_BASIS, 6 * _block_width(k))
 
 
-def leading(
-    apply: Operator, size: int, wanted: Wanted, least: float, noise: float, thrifty: bool = False
-) -> Leading | None:
+def leading(operator: Operator, wanted: Wanted, least: float, noise: float) -> Leading | None:
     """Iterate until the first `wanted(estimates)` pairs have converged and add up to `least`.
-
-    If `thrifty`, each vector costs more than a pass does, so the blocks are narrow, and there are more of them.
 
     Fewer come back if the rest is rounding `noise`, and None if `wanted` gives up or the iteration stalls.
     Pairs that dwarf the rest are found first and projected out, so that columns of very different size
     cost no accuracy.
     """
-    values, search = np.empty(0), _Search(apply, np.empty((0, size)))
+    size = operator.size
+    values, search = np.empty(0), _Search(operator.apply, np.empty((0, size)))
     if (left := wanted(values)) is None:
         return None
     for _ in range(MOST_STEPS):
-        estimates = search.step(_block_width(left), most := max(NARROW, left // 4) if thrifty else size)
+        estimates = search.step(_block_width(left), most := max(NARROW, left // 4) if operator.thrifty else size)
         if len(values) and estimates[0] < zero_below(values[0], 1e-22, noise):
             return Leading(values, search.locked, np.empty(0), 0.0)
         if (k := wanted(np.concatenate([values, estimates]))) is None:
             return None
-        left = max(k - len(values), 1)
+        steady, left = k - len(values) == left, max(k - len(values), 1)
         near = min(left, int((estimates > REACH * estimates[0]).sum()))
-        if search.settled(_block_width(left)) < near or len(estimates) < min(left, size - len(values)):
+        if (settled := search.settled(_block_width(left), near)) < near or len(estimates) < min(
+            left, size - len(values)
+        ):
+            if operator.rough and steady and search.steps_left() > 8 + size / (8 * len(search.residuals) + 80):
+                rough, operator = operator.rough(search.leaders(settled)), replace(operator, rough=None)
+                if rough is not None:
+                    values, search = np.concatenate([values, estimates[:settled]]), search.deflated(settled, rough)
+                    left -= settled
             continue
         if near >= most and (estimates[most - 1 : near] > (1 - 1e-4) * estimates[: near - most + 1]).any():
-            return leading(apply, size, wanted, least, noise)  # a block finds no more copies of a value than its width
+            # A block finds no more copies of a value than its width.
+            return leading(replace(operator, thrifty=False), wanted, least, noise)
         if near < left:
-            values, search = np.concatenate([values, estimates[:near]]), search.deflated(near)
+            values, search = np.concatenate([values, search.estimates[:near]]), search.deflated(near)
             left -= near
-        elif values.sum() + estimates[:near].sum() >= least:
+        elif values.sum() + search.estimates[:near].sum() >= least:
             return search.result(values, near)
     return None
 
@@ -79,11 +93,12 @@ def leading(
 class _Search:
     """A growing basis of rows at right angles to the `locked` eigenvectors, and the estimates that it gives."""
 
-    def __init__(self, apply: Operator, locked: np.ndarray) -> None:
-        self.apply, self.locked, self.rng = apply, locked, np.random.default_rng(len(locked))
+    def __init__(self, apply: Callable[[np.ndarray], np.ndarray], locked: np.ndarray, rough: np.ndarray | None = None):
+        self.apply, self.locked, self.rough, self.rng = apply, locked, rough, np.random.default_rng(len(locked))
         self.room = np.empty((2, 0, locked.shape[1]))  # for the basis and its images
         self.residuals, self.projected = self.room[0], np.empty((0, 0))
         self.estimates, self.mix, self.followed, self.width = np.empty(0), np.empty((0, 0)), 0, 0
+        self.trail, self.corrections = list[float](), 0  # the worst residual after each step
 
     @property
     def basis(self) -> np.ndarray:
@@ -100,35 +115,49 @@ class _Search:
         fresh = np.vstack([residuals, self.rng.standard_normal((max(short, 0), self.room.shape[2]))])
         self.width, limit = min(width, most), max(SMALLEST_BASIS, 6 * width, self.room.shape[1])
         if len(self.basis) + len(fresh) > limit:
-            best = self.mix[: limit // 2]
-            self.room[:, : len(best)], self.projected = (
-                best @ self.room[:, : len(self.basis)],
-                np.diag(self.estimates[: len(best)]),
-            )
+            self._restart(limit // 2)
         if limit > self.room.shape[1]:
             held, self.room = self.room[:, : len(self.basis)], np.empty((2, limit, self.room.shape[2]))
             self.room[:, : held.shape[1]] = held
         fresh = _orthonormal(fresh, self.locked, self.basis)
         new = slice(len(self.basis), len(self.basis) + len(fresh))
-        self.room[0, new], self.room[1, new] = fresh, _without(self.apply(fresh.T).T, self.locked)
+        images = self.apply(fresh.T).T if self.rough is None else fresh.astype(np.float32) @ self.rough
+        self.room[0, new], self.room[1, new] = fresh, _without(images, self.locked)
         self.projected = np.pad(self.projected, (0, len(fresh)))
-        self.projected[new] = self.room[1, new] @ self.basis.T  # the lower triangle is all that is read
-        estimates, mix = np.linalg.eigh(self.projected)
-        self.estimates, self.mix = estimates[::-1], np.ascontiguousarray(mix.T[::-1])
-        return self.estimates
+        self.projected[new] = fresh @ self.images.T  # the lower triangle is all that is read; older images are truer
+        return self._solve()
 
-    def settled(self, width: int) -> int:
+    def settled(self, width: int, wanted: int) -> int:
         """Follow the first `width` pairs from now on, and count how many in a row have converged."""
-        mix, estimates = self.mix[:width], self.estimates[:width]
-        residuals = mix @ self.images - (mix * estimates[:, None]) @ self.basis
-        small = np.sqrt(np.einsum("ij,ij->i", residuals, residuals)) <= TOLERANCE * estimates
-        self.residuals, self.followed = residuals[~small], len(estimates)
+        residuals, sizes = self._residuals(width)
+        small = sizes <= TOLERANCE * self.estimates[:width]
+        if self.rough is not None:
+            # A residual is at right angles to the basis, but for the rounding that it cannot fall below.
+            rounding = np.linalg.norm(residuals[:wanted] @ self.basis.T, axis=1)
+            if (small[:wanted] | (sizes[:wanted] < 8 * rounding)).all():
+                self._correct(width)
+                residuals, sizes = self._residuals(width)
+            small = sizes <= TOLERANCE * self.estimates[:width]
+        self.residuals, self.followed = residuals[~small], len(sizes)
+        self.trail.append(float((sizes / self.estimates[:width])[:wanted].max(initial=0)))
         return int(np.cumprod(small).sum())
 
-    def deflated(self, count: int) -> "_Search":
-        """A new search beyond the first pairs. Their images are one power step nearer than they are."""
-        vectors = _orthonormal(self.mix[:count] @ self.images, self.locked)
-        return _Search(self.apply, np.vstack([self.locked, vectors]))
+    def steps_left(self) -> float:
+        """At the pace of the last two, once the first few have shown it."""
+        if len(self.trail) < 4 or self.trail[-1] <= TOLERANCE:
+            return 0
+        return 2 * np.log(self.trail[-1] / TOLERANCE) / max(np.log(self.trail[-3] / self.trail[-1]), 1e-3)
+
+    def leaders(self, count: int) -> np.ndarray:
+        """The locked vectors and the first pairs', whose images are one power step nearer than they are."""
+        return (
+            np.vstack([self.locked, _orthonormal(self.mix[:count] @ self.images, self.locked)])
+            if count
+            else self.locked
+        )
+
+    def deflated(self, count: int, rough: np.ndarray | None = None) -> "_Search":
+        return _Search(self.apply, self.leaders(count), rough)
 
     def result(self, locked_values: np.ndarray, count: int) -> Leading:
         following = self.estimates[count : self.followed]
@@ -139,6 +168,31 @@ class _Search:
         vectors = np.vstack([self.locked, self.mix[:count] @ self.basis])
         values = np.concatenate([locked_values, self.estimates[:count]])
         return Leading(values, vectors, following, float(squares) if len(following) else 0.0)
+
+    def _solve(self) -> np.ndarray:
+        estimates, mix = np.linalg.eigh(self.projected)
+        self.estimates, self.mix = estimates[::-1], np.ascontiguousarray(mix.T[::-1])
+        return self.estimates
+
+    def _residuals(self, width: int) -> tuple[np.ndarray, np.ndarray]:
+        mix = self.mix[:width]
+        residuals = mix @ self.images - (mix * self.estimates[:width, None]) @ self.basis
+        return residuals, np.sqrt(np.einsum("ij,ij->i", residuals, residuals))
+
+    def _restart(self, count: int) -> None:
+        """Make the first estimated eigenvectors the basis."""
+        best = self.mix[:count]
+        self.room[:, : len(best)] = best @ self.room[:, : len(self.basis)]
+        self.projected = np.diag(self.estimates[: len(best)])
+
+    def _correct(self, width: int) -> None:
+        """Give the first pairs their true images. If that is needed again and again, do without the rough matrix."""
+        self.corrections += 1
+        self.rough = self.rough if self.corrections < MOST_CORRECTIONS else None
+        self._restart(width if self.rough is None else len(self.basis))
+        self.images[:width] = _without(self.apply(self.basis[:width].T).T, self.locked)
+        self.projected[:, :width] = self.basis @ self.images[:width].T
+        self._solve()
 
 
 def _block_width(k: int) -> int:

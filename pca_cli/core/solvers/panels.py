@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pca_cli.core.errors import PcaError
 from pca_cli.core.moments import Weights, rooted
 from pca_cli.core.problem import Problem
 from pca_cli.core.sparse import Sparse
@@ -36,7 +37,25 @@ class Panels:
             panel = panel if basis is None else panel @ basis
             return panel.T @ panel
 
-        return self._sum(square, int(np.clip(2 * self.side**2, PANEL_CELLS, 2_500_000)), 8 * self.side**2)
+        return self._sum(
+            square, self._square_cells if basis is None or len(basis.T) > 500 else PANEL_CELLS, 8 * self.side**2
+        )
+
+    def rough(self, known: np.ndarray) -> np.ndarray | None:
+        """AᵀA in float32, as shares of its trace, less the `known` unit vectors (j, side). None if there is no room."""
+        try:
+            self.problem.matrix.reserve(16 * self.side**2, "a matrix in float32")
+        except PcaError:
+            return None
+        size = np.sqrt(self.problem.total)
+
+        def square(panel: np.ndarray) -> np.ndarray:
+            if len(known):  # or their rounding would drown the weak directions
+                panel -= (panel @ known.T) @ known
+            singles = np.divide(panel, size, out=np.empty_like(panel, np.float32))
+            return singles.T @ singles
+
+        return self._sum(square, self._square_cells, 4 * self.side**2)
 
     def apply(self, vectors: np.ndarray) -> np.ndarray:
         """AᵀA·V / (n - 1)."""
@@ -72,13 +91,18 @@ class Panels:
         axes /= np.sqrt(np.einsum("ij,ij->i", axes, axes))[:, None]
         return self.problem.widened(axes)
 
+    @property
+    def _square_cells(self) -> int:
+        return int(np.clip(2 * self.side**2, PANEL_CELLS, self.problem.run_cells))
+
     def _sum(self, term: Callable[[np.ndarray], np.ndarray], cells: int, size: int) -> np.ndarray:
         step = max(1, cells // self.side)
         if self.turned:
             whole = reduce(iadd, self._slabs(lambda panel: term(panel.T), step, size))
         else:
             whole = self.problem.matrix.total(lambda run, weights: term(self._panel(run, weights)), cells, size)
-        return whole / self.problem.margins.mass.freedom
+        whole /= self.problem.margins.mass.freedom
+        return whole
 
     def _slabs(self, term: Callable[[np.ndarray], np.ndarray], step: int, size: int = 0) -> Iterator[np.ndarray]:
         rows = self.problem.matrix

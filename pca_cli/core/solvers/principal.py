@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -42,7 +43,7 @@ def _decomposed(problem: Problem, matrix: np.ndarray, panels: Panels) -> tuple[S
     most = min(problem.shape[0] - 1, problem.shape[1])
     for found in _attempts(problem, matrix, panels):
         found = replace(found, resolved=min(found.resolved, most), final=found.final or found.resolved >= most)
-        if (granted := choose.granted(found, _wanted(problem, found, matrix), problem.recipe)) is not None:
+        if (granted := choose.granted(found, _wanted(problem, matrix, found.values), problem.recipe)) is not None:
             return found, granted
     # What looks like zero may only have been drowned by a huge row. A component that was there before still is.
     vanished = found.values[found.resolved] < NEGLIGIBLE * found.values[0] and found.resolved >= problem.rank
@@ -54,22 +55,23 @@ def _decomposed(problem: Problem, matrix: np.ndarray, panels: Panels) -> tuple[S
     )
 
 
-def _wanted(problem: Problem, found: Spectrum, matrix: np.ndarray) -> int:
+def _wanted(problem: Problem, matrix: np.ndarray, values: np.ndarray) -> int:
     scatter = matrix if problem.recipe.components == "auto" and problem.lasting_moments else None
-    k = choose.wanted(found.values, problem.total, problem.free_shape, problem.recipe, scatter)
+    k = choose.wanted(values, problem.total, problem.free_shape, problem.recipe, scatter)
     return min(k, problem.sketch or k)
 
 
 def _attempts(problem: Problem, matrix: np.ndarray, panels: Panels) -> Iterator[Spectrum]:
+    wanted = partial(_wanted, problem, matrix)
     if problem.moments is not None and (precision := problem.moments.precision) and not problem.sketch:
-        yield (rough := spectrum.plain(matrix, precision))
+        yield (rough := spectrum.plain(matrix, precision, wanted))
         if problem.rows is None:
             return
-        k = min(_wanted(problem, rough, matrix), len(matrix))
+        k = min(wanted(rough.values), len(matrix))
         if 3 * k < len(matrix) and (sharp := spectrum.sharpened(rough, k, matrix, precision, panels.cross)):
             yield sharp
         matrix = panels.cross()
-    plain = spectrum.plain(matrix)
+    plain = spectrum.plain(matrix, wanted=wanted)
     if plain.final or len(matrix) > CHEAP:
         yield plain
     yield spectrum.graded(matrix) or plain
@@ -92,9 +94,9 @@ def _iterated(problem: Problem, panels: Panels) -> Model | None:
 
     # In shares of the total, so that the squares of tiny or huge variances stay within range.
     least, noise = (recipe.share or 0) - choose.TIE, problem.noise / total
-    found = krylov.leading(
-        lambda basis: panels.apply(basis) / total, panels.side, wanted, least, noise, problem.matrix.sparse
-    )
+    roughly = None if problem.matrix.by_rows else panels.rough
+    operator = krylov.Operator(panels.side, lambda basis: panels.apply(basis) / total, roughly, problem.matrix.sparse)
+    found = krylov.leading(operator, wanted, least, noise)
     if found is None:
         return None
     values = found.values * total

@@ -14,13 +14,16 @@ ROUNDING = 8 * EPSILON  # a column that varies by less than this share of its me
 SINGLE_ROUNDING = 3 * float(np.finfo(np.float32).eps)
 TRUSTED = 1e-8  # above this share of the first, an eigenvalue of AᵀA is right to 1e-6 with room to spare
 NEGLIGIBLE = 1e-13  # below this share, an eigenvalue of AᵀA cannot be told from zero
+LARGE = 1700  # from this size, leaving out most eigenvectors saves more than importing SciPy costs
+SPARE = 16  # eigenvectors beyond those wanted
 
+Wanted = Callable[[np.ndarray], int]
 Projected = Callable[[np.ndarray], np.ndarray]  # the covariance of the rows times a basis
 
 
 @dataclass(frozen=True)
 class Spectrum:
-    """Falling `values` (r,) and unit `vectors` (r, p). The first `resolved` are right to 1e-6.
+    """Falling `values` (r,) and unit `vectors` (at least those wanted, p). The first `resolved` are right to 1e-6.
 
     If `final`, the rest are zero as far as float64 can tell, and `resolved` is the numerical rank.
     """
@@ -31,11 +34,16 @@ class Spectrum:
     final: bool
 
 
-def plain(covariance: np.ndarray, precision: float = 0) -> Spectrum:
-    """A symmetric eigendecomposition. Each entry may be off by `precision` times its two columns' sizes."""
-    values, vectors = np.linalg.eigh(covariance)
-    values, vectors = values[::-1], vectors.T[::-1]
-    values = np.where(values > EPSILON * np.sqrt(len(values)) * values[0], values, 0.0)
+def plain(covariance: np.ndarray, precision: float = 0, wanted: Wanted | None = None) -> Spectrum:
+    """A symmetric eigendecomposition. Each entry may be off by `precision` times its two columns' sizes.
+
+    Of a large matrix, only the vectors that are `wanted`, given the values, are found, and a few more.
+    """
+    if wanted is not None and len(covariance) > LARGE:
+        values, vectors = _first_vectors(covariance, wanted)
+    else:
+        values, vectors = np.linalg.eigh(covariance)
+        values, vectors = _cleaned(values[::-1]), vectors.T[::-1]
     trusted = values > TRUSTED * values[0]
     if precision:
         trusted &= _errors(covariance, vectors, precision) < 1e-6 * values
@@ -50,7 +58,7 @@ def sharpened(
 
     That Rayleigh-Ritz step leaves errors of the second order. None if even those are too large.
     """
-    size, values = min(k + 16, len(rough.values)), rough.values
+    size, values = min(k + SPARE, len(rough.values)), rough.values
     errors = _errors(covariance, rough.vectors, precision)
     if (
         not (errors[:k, None] * errors[size:] / (values[:k, None] - values[size:])).sum(axis=1).max()
@@ -113,9 +121,29 @@ def correlation_axes(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray, np
     return sizes, np.maximum(values, 0), vectors
 
 
+def _cleaned(values: np.ndarray) -> np.ndarray:
+    return np.where(values > EPSILON * np.sqrt(len(values)) * values[0], values, 0.0)
+
+
+def _first_vectors(covariance: np.ndarray, wanted: Wanted) -> tuple[np.ndarray, np.ndarray]:
+    """All the eigenvalues and the first eigenvectors, from one tridiagonal form, in half the time of them all."""
+    from scipy.linalg import eigh_tridiagonal, lapack
+
+    size, unit = len(covariance), covariance.diagonal().max()
+    reflectors, *bands, factors, _ = lapack.dsytrd(covariance.T / unit, lower=1, lwork=64 * size, overwrite_a=1)
+    values = _cleaned(eigh_tridiagonal(*bands, eigvals_only=True, lapack_driver="sterf")[::-1] * unit)
+    count = min(wanted(values) + SPARE, size)
+    some = {"select": "i", "select_range": (size - count, size - 1)} if 6 * count < size else {}
+    vectors = eigh_tridiagonal(*bands, **some)[1][:, -count:]
+    vectors[1:] = lapack.dormqr("L", "N", reflectors[1:, :-1], factors, vectors[1:], 128 * size)[0]
+    return values, vectors.T[::-1]
+
+
 def _errors(covariance: np.ndarray, vectors: np.ndarray, precision: float) -> np.ndarray:
     """Of each eigenvalue. Unrelated errors of the entries add up like the variances of the columns."""
-    return precision * (np.square(vectors) @ covariance.diagonal())
+    sums, others = np.square(vectors) @ covariance.diagonal(), len(covariance) - len(vectors)
+    rest = max((covariance.trace() - sums.sum()) / max(others, 1), sums[-SPARE:].max())  # where no vector is known
+    return precision * np.append(sums, np.full(others, rest))
 
 
 def _from_root(root: np.ndarray, floor: float, noise: float = 0) -> Spectrum:

@@ -68,7 +68,7 @@ def begin(data: Dataset, runtime: Runtime) -> Start:
     if data.scoring:
         return look_ahead(data, runtime)
     if (recipe.top or np.inf) >= coding.kept and not (coding.categories and recipe.sample):
-        return look_ahead(data, runtime, rows_to_see(data.shape))
+        return look_ahead(data, runtime, rows_to_see(data.shape, recipe, runtime.resources))
     done = first_pass(look_ahead(replace(data, draft=True), runtime), Work(_margins, sparse=True), runtime, keep)
     done.audit.check(data)
     kept = np.ones(len(data.names), bool)
@@ -82,7 +82,7 @@ def begin(data: Dataset, runtime: Runtime) -> Start:
     if data.shape.on_cluster(runtime.resources) and held.in_pieces and keep != "nothing":
         return Start(data, data.shape, deque(), whole=done.audit, held=held.narrowed(data, kept))
     if done.rows is None or done.rows.stored is None:
-        return look_ahead(data, runtime, rows_to_see(data.shape))
+        return look_ahead(data, runtime, rows_to_see(data.shape, recipe, runtime.resources))
     return Start.stored(data, [each.narrowed(kept) for each in done.rows.stored], done.audit)
 
 
