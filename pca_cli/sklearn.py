@@ -214,12 +214,8 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
             self.__dict__.pop("feature_names_in_", None)
             self.__dict__.update({"feature_names_in_": np.array(names, object)} if names else {})
             return values
-        if (
-            plain
-            and not reset
-            and values.shape[1] == self.n_features_in_
-            and names == (None if known is None else known.tolist())
-        ):
+        known = None if known is None else known.tolist()
+        if plain and not reset and values.shape[1] == self.n_features_in_ and names == known:
             return values
         return validate_data(
             self, X, reset=reset, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_all_finite=False

@@ -33,9 +33,8 @@ class Bins:
         bounds = np.searchsorted(scores, last, side="right")
         edges = np.maximum(last, (scores[bounds - 1] + scores[np.minimum(bounds, len(scores) - 1)]) / 2)
         parts = (slice(*ends) for ends in pairwise([0, *bounds, len(scores)]))
-        means, within = np.transpose(
-            [_figures(scores[part], None if weights is None else weights[part]) for part in parts]
-        )
+        figures = [_figures(scores[part], None if weights is None else weights[part]) for part in parts]
+        means, within = np.transpose(figures)
         means = np.where(np.isnan(means), np.append(edges[0], edges), means)
         return cls(edges[None], means[None], np.array([within.sum() / squares]))
 

@@ -18,9 +18,8 @@ def draws(seed: int, stream: int, start: int, count: int) -> np.ndarray:
 def spread(numbers: np.ndarray, seed: int) -> np.ndarray:
     """A key in [0, 1) for each of any whole numbers. By Weyl's sequence, the smallest lie evenly among them."""
     start = _mixed(np.array([seed + 1], np.uint64))
-    return ((numbers.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + start) >> np.uint64(11)).view(
-        np.int64
-    ) * 2.0**-53
+    turns = numbers.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + start
+    return (turns >> np.uint64(11)).view(np.int64) * 2.0**-53
 
 
 def name_keys(names: Sequence[str]) -> np.ndarray:

@@ -98,12 +98,8 @@ class Model:
 
     @property
     def free_shape(self) -> tuple[int, int]:
-        rows = self.effective_rows or self.n_samples
-        return (
-            free_shape(rows, self.column_variance > 0, self.coding)
-            if self.kernel is None
-            else (max(round(rows), 2), self.shape[1])
-        )
+        rows, columns = free_shape(self.effective_rows or self.n_samples, self.column_variance > 0, self.coding)
+        return rows, columns if self.kernel is None else self.shape[1]
 
     @property
     def has_whole_spectrum(self) -> bool:

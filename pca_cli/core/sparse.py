@@ -35,9 +35,7 @@ class Sparse(NDArrayOperatorsMixin):
             left, right = (each.matrix if each is self else each for each in operands)
             return left @ right
         counts = np.diff(self.matrix.indptr)
-        stored = (
-            self.data if each is self else np.repeat(each, counts) if np.ndim(each) else each for each in operands
-        )
+        stored = (self.data if x is self else np.repeat(x, counts) if np.ndim(x) else x for x in operands)
         return self.holding(ufunc(*stored))
 
     @property

@@ -31,11 +31,8 @@ def is_simple(recipe: Recipe) -> bool:
     """Whether the moments of the rows are all that the recipe needs."""
     others = (recipe.categories, recipe.weights, recipe.top, recipe.max_missing, recipe.sample, recipe.bins)
     method = method_of(recipe)
-    return (
-        all(each in (None, ()) for each in others)
-        and recipe.missing != "estimate"
-        and not (method.revisits or method.paired)
-    )
+    needs_rows = recipe.missing == "estimate" or method.revisits or method.paired
+    return not needs_rows and all(each in (None, ()) for each in others)
 
 
 def fit_array(values: np.ndarray, names: Sequence[str], recipe: Recipe) -> tuple[Model, Summary | None, np.ndarray]:
@@ -47,9 +44,8 @@ def fit_array(values: np.ndarray, names: Sequence[str], recipe: Recipe) -> tuple
     moments = summary and summary.completed()
     margins = _finite(rows.total(Margins.of), values, recipe) if moments is None else moments.margins
     iterate, cells = most_to_iterate(count, width, _resources()), run_cells(min(count, width), _resources())
-    problem = Problem(
-        recipe, Coding(names), _provenance(names, values), margins, moments, rows, iterate, run_cells=cells
-    )
+    provenance = _provenance(names, values)
+    problem = Problem(recipe, Coding(names), provenance, margins, moments, rows, iterate, run_cells=cells)
     sample = rows.values[:: -(-count // min(drift.SAMPLE_ROWS, drift.SAMPLE_CELLS // width + 1))]
     return method_of(recipe).fit(problem), summary, sample.copy()
 
@@ -74,11 +70,8 @@ def _prepared(values: np.ndarray, recipe: Recipe) -> InMemory:
 
 def _summary(rows: InMemory, recipe: Recipe, single: bool = False) -> Any:
     of = GappedMoments.of if recipe.fills else (lambda run, _: Moments.of_singles(run)) if single else Moments.of
-    return (
-        _finite(rows.total(of, run_cells(rows.values.shape[1], _resources())), rows.values, recipe)
-        if len(rows.values)
-        else None
-    )
+    cells = run_cells(rows.values.shape[1], _resources())
+    return _finite(rows.total(of, cells), rows.values, recipe) if len(rows.values) else None
 
 
 def _finite(summary: Any, values: np.ndarray, recipe: Recipe) -> Any:

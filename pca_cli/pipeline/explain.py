@@ -131,12 +131,9 @@ def _explained(
     model: Model, alpha: float, data: Dataset, picker: Picker | None, found: Scored
 ) -> tuple[Explanation, list[Share]]:
     picked, scores, counts, mass = found.picked, found.scores, found.counts, found.scores.mass
-    groups = Survey.of(data).findings(
-        found.groups, mass.effective, np.asarray, scores.mean, scores.squares / mass.total
-    )
-    shares = [
-        Share(part.table.name, counts[part.number, "rows"], counts[part.number, "outside"]) for part in data.parts
-    ]
+    variance = scores.squares / mass.total
+    groups = Survey.of(data).findings(found.groups, mass.effective, np.asarray, scores.mean, variance)
+    shares = [Share(part.table.name, counts[i, "rows"], counts[i, "outside"]) for i, part in enumerate(data.parts)]
     if picker is None:
         return Explanation(model, alpha, groups), shares
     scatter = picker.scatter(data, picked[0].rows(), picked[1], mass.count, Share.of_all(shares).outside)

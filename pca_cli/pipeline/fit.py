@@ -130,12 +130,8 @@ def _cautions(data: Dataset, model: Model, sample: Block) -> Iterator[str]:
     if numbers.size and not (first.turned or steps_of(recipe) or data.parts[0].roles.lengths):
         order, chosen = np.argsort(sample.places), bool(recipe.columns or recipe.include)
         yield from suspects.cautions(numbers[order], sample.places[order], data.names, chosen)
-        if (
-            len(order) == model.n_samples
-            and not model.provenance.rows_skipped
-            and len(data.parts) == 1
-            and not recipe.sample
-        ):
+        whole = len(order) == model.n_samples and not (model.provenance.rows_skipped or recipe.sample)
+        if whole and len(data.parts) == 1:
             yield from suspects.summaries(numbers[order])
 
 
@@ -148,10 +144,9 @@ def _in_doubt(start: Start, runtime: Runtime) -> bool:
     of = GappedMoments.of if data.recipe.fills else Moments.of
     blocks = (kept.get() for kept in start.ahead if kept.count)
     moments = reduce(merged, (of(block.fitted, block.fitted_weights) for block in blocks)).completed()
+    provenance = Audit().provenance(data)
     try:
-        principal_components(
-            Problem(data.recipe, data.coding, Audit().provenance(data), moments.margins, moments, rank=shape.width)
-        )
+        principal_components(Problem(data.recipe, data.coding, provenance, moments.margins, moments, rank=shape.width))
     except PcaError as error:
         return isinstance(error, UnresolvedError)
     return False
@@ -163,6 +158,5 @@ def _binned(model: Model, rows: Rows, count: int) -> Model:
     scores = rows.kept(lambda run: model.whitened(model.projections(run)))
     rows.reserve(3 * 8 * model.n_samples, "sorting the scores for --bins")
     weights, width = scores.weights, len(model.components)
-    return replace(
-        model, bins=Bins.stacked(scores.slabs(lambda one, _: Bins.of(one[:, 0], count, weights), 1, width=width))
-    )
+    columns = scores.slabs(lambda one, _: Bins.of(one[:, 0], count, weights), 1, width=width)
+    return replace(model, bins=Bins.stacked(columns))

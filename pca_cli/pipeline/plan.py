@@ -50,9 +50,8 @@ def plan_fit(shape: Shape, recipe: Recipe, revisit: bool, resources: Resources) 
     if method.start == "margins":
         return Plan(False, keeping(shape))
     tall = shape.rows > _tall(width, recipe, resources) and not (shape.sparse and width > 2 * DIRECT_LIMIT)
-    if not (
-        method.start == "moments" or (shape.on_cluster(resources) and width <= DIRECT_LIMIT) or (affordable and tall)
-    ):
+    spread = shape.on_cluster(resources) and width <= DIRECT_LIMIT  # its rows are not counted first
+    if not (method.start == "moments" or spread or (affordable and tall)):
         return Plan(False, "everything")
     if recipe.missing == "estimate":  # many passes, for which even a temporary file beats parsing again
         return Plan(True, "everything", cells=run_cells(width, resources))

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from pca_cli.core.coding import Coding
+from pca_cli.core.coding import Category, Coding
 from pca_cli.core.errors import PcaError, UsageError, listed
 from pca_cli.core.model import Model
 from pca_cli.core.moments import Moments
@@ -36,14 +37,7 @@ def refit(models: Sequence[tuple[str, Model]], job: Job, runtime: Runtime) -> Mo
     if alone and first.moments is None and first.covariances is None:
         return with_sample(_shortened(name, first, recipe), None, [first])
 
-    coding = first.coding
-    for _, other in models[1:]:
-        theirs = other.coding.categories
-        found = locate([each.name for each in coding.categories], [each.name for each in theirs])
-        pairs = zip(coding.categories, found, strict=True)
-        coding = replace(
-            coding, categories=[each.including(() if at is None else theirs[at].levels) for each, at in pairs]
-        )
+    coding = reduce(_with_levels_of, (other.coding for _, other in models[1:]), first.coding)
     if job.tables:
         known = replace(first, preparation=replace(first.preparation, coding=coding))
         # A format 1 model may know a table by the second fingerprint, which tells -0.0 from 0.0.
@@ -66,12 +60,17 @@ def refit(models: Sequence[tuple[str, Model]], job: Job, runtime: Runtime) -> Mo
     provenance = replace(first.provenance, rounding=rounding, rows_skipped=skipped, fingerprints=tuple(counted))
     provenance = replace(provenance, columns=tuple(coding.columns), against=tuple(coding.spread(_against(first))))
     saved = replace(recipe, **{option: getattr(first.recipe, option) for option in (*SELECTION, "missing")})
-    model = first.method.fit(
-        Problem(saved, coding, provenance, moments.margins, moments, rank=max(m.rank for _, m in models))
-    )
+    rank = max(model.rank for _, model in models)
+    model = first.method.fit(Problem(saved, coding, provenance, moments.margins, moments, rank=rank))
     if not alone:
         runtime.note("the axes have moved, so scores from the earlier model are not comparable")
     return with_sample(model, sample, [model for _, model in models])
+
+
+def _with_levels_of(coding: Coding, other: Coding) -> Coding:
+    found = locate(*([each.name for each in side.categories] for side in (coding, other)))
+    levels = (() if at is None else other.categories[at].levels for at in found)
+    return replace(coding, categories=list(map(Category.including, coding.categories, levels)))
 
 
 def _recipe(model: Model, job: Job) -> Recipe:
@@ -113,9 +112,8 @@ def _moments(name: str, model: Model, first: Model, coding: Coding) -> tuple[Mom
             f"{name} keeps no moments: that takes more rows than columns, and at most {DIRECT_LIMIT:,} columns.", _REFIT
         )
     differing = {option for option in _SHAPING if getattr(model.recipe, option) != getattr(first.recipe, option)}
-    if differing := differing | (
-        {"weights"} if (model.effective_rows is None) != (first.effective_rows is None) else set()
-    ):
+    differing |= {"weights"} if (model.effective_rows is None) != (first.effective_rows is None) else set()
+    if differing:
         raise PcaError(f"{name} was fitted with other options than the first model: {flags(differing)}.", _REFIT)
     ours, theirs = coding.variables, model.coding.variables
     pairs = enumerate(locate(ours, theirs))

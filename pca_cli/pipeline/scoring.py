@@ -49,18 +49,15 @@ class Scorer:
             return replace(bound(open_job(job, runtime, scoring=True, live=live)), carry=carry, draft=selects)
         names = model.score_names(self.writing.prefix)
         cells = max(1, runtime.context.block_cells * len(names) // len(model.columns))  # few columns turn into many
-        context = replace(
-            runtime.context, block_cells=cells, expected=frozenset(names), live=live, keep_empty_rows=True
-        )
+        context = replace(runtime.context, block_cells=cells, expected=frozenset(names), keep_empty_rows=True)
         recipe = replace(job.recipe, normalize=None, log=False, missing="drop", weights=None)
         job = replace(job, recipe=replace(recipe, log=job.recipe.log) if model.method.selects else recipe)
-        tables = open_tables(job, context, runtime, scoring=True)
+        tables = open_tables(job, replace(context, live=live), runtime, scoring=True)
         if model.recipe.normalize:
             runtime.note("--normalize cannot be undone, so the rows come back normalised")
         selection = Selection(self._score_columns(tables[0]), dropped=model.columns if model.method.selects else ())
-        return replace(
-            bound(Opened(job, tables, selection, Coding(()), scoring=True)), carry=carry, codes=model.recipe.bins
-        )
+        data = bound(Opened(job, tables, selection, Coding(()), scoring=True))
+        return replace(data, carry=carry, codes=model.recipe.bins)
 
     def schema(self, data: Dataset, lists: bool = False, matrix_only: bool = False) -> pa.Schema:
         """For a format that has `lists`, or has room for the `matrix_only`."""
@@ -113,9 +110,8 @@ class Scorer:
         flagged = (culprits >= 0) & judged
         if self.writing.outliers:
             columns = [arrays.from_numpy(values, valid) for values in (distances.t2, distances.q, flagged)]
-            result = replace(
-                result, after=[*columns, self._names.take(arrays.from_numpy(np.abs(culprits) * flagged, flagged))]
-            )
+            names = self._names.take(arrays.from_numpy(np.abs(culprits) * flagged, flagged))
+            result = replace(result, after=[*columns, names])
         return result, np.array([judged.sum(), flagged.sum()])
 
     def _rebuilt(self, block: Block, carried: Sequence[pa.Array]) -> Result:

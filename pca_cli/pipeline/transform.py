@@ -69,14 +69,10 @@ def write(
         raise UsageError(f"{format.name} has room for numbers alone, not for the levels that --inverse gives.")
     if kind.matrix_only and not scorer.writing.scores_only:
         scorer = replace(scorer, writing=replace(scorer.writing, scores_only=True, keep=False))
-        runtime.note(
-            *[f"a .{format.name} file holds numbers alone, so {listed(data.schema.names)} stayed behind"]
-            * bool(data.schema)
-        )
-    carried, schema = (
-        0 if scorer.writing.scores_only else len(data.schema),
-        scorer.schema(data, format.lists, kind.matrix_only),
-    )
+        if data.schema:
+            runtime.note(f"a .{format.name} file holds numbers alone, so {listed(data.schema.names)} stayed behind")
+    carried = 0 if scorer.writing.scores_only else len(data.schema)
+    schema = scorer.schema(data, format.lists, kind.matrix_only)
     encoder = kind(schema, carried, format.name, scorer.writing.precision, suffixes(output)[1])
     with whole_file(output, staging) as file, encoder.writer(file) as put:
         return score(scorer, data, encoder.encode, put, runtime, rows)

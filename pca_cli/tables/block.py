@@ -73,9 +73,8 @@ class Block:
 
     @property
     def size(self) -> int:
-        return sum(array.nbytes for array in self._by_row.values()) + sum(
-            column.get_total_buffer_size() for column in self.carried
-        )
+        carried = sum(column.get_total_buffer_size() for column in self.carried)
+        return carried + sum(array.nbytes for array in self._by_row.values())
 
     def take(self, rows: np.ndarray) -> "Block":
         carried = [arrays.take(column, rows) for column in self.carried]
@@ -97,9 +96,8 @@ class Block:
         count = min(self.values.size // (2 * cells) + 1, len(self.values))
         for rows in np.array_split(np.arange(len(self.values)), count):
             piece = self if count == 1 else self.take(rows)
-            yield replace(
-                piece, values=np.asarray(piece.values), raw=None if piece.raw is None else np.asarray(piece.raw)
-            )
+            raw = None if piece.raw is None else np.asarray(piece.raw)
+            yield replace(piece, values=np.asarray(piece.values), raw=raw)
 
     def columns(self, kept: np.ndarray) -> "Block":
         return replace(self, values=self.values[:, kept], raw=None if self.raw is None else self.raw[:, kept])

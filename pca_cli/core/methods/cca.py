@@ -13,10 +13,8 @@ from pca_cli.core.solvers.spectrum import oriented
 
 def fit(problem: Problem) -> Model:
     second = np.isin(problem.provenance.columns, problem.provenance.against)
-    covariance, k = problem.covariance, problem.recipe.components
-    correlations, weights = canonical_pairs(
-        covariance, second, problem.margins.count, k if isinstance(k, int) else None
-    )
+    covariance, k = problem.covariance, cut if isinstance(cut := problem.recipe.components, int) else None
+    correlations, weights = canonical_pairs(covariance, second, problem.margins.count, k)
     covariances = weights @ covariance
     own = np.repeat([~second, second], len(correlations), axis=0)
     model = problem.model(np.square(covariances * own).sum(axis=1), weights, rest=np.empty(0))

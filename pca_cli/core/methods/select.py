@@ -56,11 +56,8 @@ def _principal(problem: Problem) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     found = spectrum.plain(covariance)
     found = (not found.final and len(covariance) <= CHEAP and spectrum.graded(covariance)) or found
     rank = np.count_nonzero(found.values)
-    return (
-        found.values[:rank],
-        problem.widened(found.vectors[:rank]),
-        floor + 1e-12 * found.values[0] * (not found.final),
-    )
+    floor += 0 if found.final else 1e-12 * found.values[0]
+    return found.values[:rank], problem.widened(found.vectors[:rank]), floor
 
 
 @dataclass(frozen=True)

@@ -44,18 +44,15 @@ def above_noise(values: np.ndarray, shape: tuple[int, int], scatter: np.ndarray 
     values, beta = values[:rank] / values[0], short / long
     factor = (0.56 * beta**3 - 0.95 * beta**2 + 1.82 * beta + 1.43) ** 2
     gaps = _gaps(values)
-    if (
-        scatter is not None
-        and rank == len(scatter) <= 500
-        and correlation_axes(scatter)[1][-1] < (1.1 + beta**0.5) ** 2
-    ):
+    scatter = scatter if scatter is not None and rank == len(scatter) <= 500 else None
+    if scatter is not None and correlation_axes(scatter)[1][-1] < (1.1 + beta**0.5) ** 2:
         gaps = {k: surprise for k, surprise in gaps.items() if surprise > 2 * CLEAR}  # unrelated columns of any sizes
     for k, surprise in gaps.items():
         level = values[k:].var() / values[k:].mean() ** 2 < (1.1 * (rank - k) + 13) / long  # John's (1971) test
         alone = values[k - 1] > 2 * values[k] and max(gaps.values()) < CLEAR  # a short tail can show no more
         if level and surprise > (1.6 if alone else CLEAR):
             return max(k, int((values > factor * np.median(values)).sum()))
-    if scatter is not None and rank == len(scatter) <= min(shape[0] / 2, 500):
+    if scatter is not None and rank <= shape[0] / 2:
         values = _evened(scatter)
     clear = [k for k, surprise in _gaps(values).items() if surprise > CLEAR]
     if clear and values[clear[-1]] < 8 * factor * np.median(values[clear[-1] :]):

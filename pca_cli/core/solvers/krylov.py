@@ -70,9 +70,8 @@ def leading(operator: Operator, wanted: Wanted, least: float, noise: float) -> L
             return None
         steady, left = k - len(values) == left, max(k - len(values), 1)
         near = min(left, int((estimates > REACH * estimates[0]).sum()))
-        if (settled := search.settled(_block_width(left), near)) < near or len(estimates) < min(
-            left, size - len(values)
-        ):
+        settled = search.settled(_block_width(left), near)
+        if settled < near or len(estimates) < min(left, size - len(values)):
             if operator.rough and steady and search.steps_left() > 8 + size / (8 * len(search.residuals) + 80):
                 rough, operator = operator.rough(search.leaders(settled)), replace(operator, rough=None)
                 if rough is not None:
@@ -150,11 +149,8 @@ class _Search:
 
     def leaders(self, count: int) -> np.ndarray:
         """The locked vectors and the first pairs', whose images are one power step nearer than they are."""
-        return (
-            np.vstack([self.locked, _orthonormal(self.mix[:count] @ self.images, self.locked)])
-            if count
-            else self.locked
-        )
+        more = [_orthonormal(self.mix[:count] @ self.images, self.locked)] if count else []
+        return np.vstack([self.locked, *more])
 
     def deflated(self, count: int, rough: np.ndarray | None = None) -> "_Search":
         return _Search(self.apply, self.leaders(count), rough)

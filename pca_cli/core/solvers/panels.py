@@ -37,9 +37,8 @@ class Panels:
             panel = panel if basis is None else panel @ basis
             return panel.T @ panel
 
-        return self._sum(
-            square, self._square_cells if basis is None or len(basis.T) > 500 else PANEL_CELLS, 8 * self.side**2
-        )
+        side = self.side if basis is None else basis.shape[1]
+        return self._sum(square, self._cells_for(side), 8 * side**2)
 
     def rough(self, known: np.ndarray) -> np.ndarray | None:
         """AᵀA in float32, as shares of its trace, less the `known` unit vectors (j, side). None if there is no room."""
@@ -55,7 +54,7 @@ class Panels:
             singles = np.divide(panel, size, out=np.empty_like(panel, np.float32))
             return singles.T @ singles
 
-        return self._sum(square, self._square_cells, 4 * self.side**2)
+        return self._sum(square, self._cells_for(self.side), 4 * self.side**2)
 
     def apply(self, vectors: np.ndarray) -> np.ndarray:
         """AᵀA·V / (n - 1)."""
@@ -91,9 +90,9 @@ class Panels:
         axes /= np.sqrt(np.einsum("ij,ij->i", axes, axes))[:, None]
         return self.problem.widened(axes)
 
-    @property
-    def _square_cells(self) -> int:
-        return int(np.clip(2 * self.side**2, PANEL_CELLS, self.problem.run_cells))
+    def _cells_for(self, square: int) -> int:
+        """So many that making a square of this side for each panel costs little."""
+        return int(np.clip(2 * square * self.side, PANEL_CELLS, self.problem.run_cells))
 
     def _sum(self, term: Callable[[np.ndarray], np.ndarray], cells: int, size: int) -> np.ndarray:
         step = max(1, cells // self.side)

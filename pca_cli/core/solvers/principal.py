@@ -26,9 +26,7 @@ def principal_components(problem: Problem) -> Model:
     if problem.moments is not None:
         matrix = problem.covariance
         matrix = matrix if problem.varying.all() else matrix[np.ix_(problem.varying, problem.varying)]
-    elif problem.iterate and (
-        model := _iterated(problem, Panels(problem, panels.turned and not problem.matrix.by_rows))
-    ):
+    elif problem.iterate and (model := _iterated(problem, panels.turned)):
         return model
     else:
         side = panels.side
@@ -79,9 +77,9 @@ def _attempts(problem: Problem, matrix: np.ndarray, panels: Panels) -> Iterator[
         yield spectrum.refined(matrix, panels.cross, problem.noise)
 
 
-def _iterated(problem: Problem, panels: Panels) -> Model | None:
+def _iterated(problem: Problem, wide: bool) -> Model | None:
     """None if so many components are wanted that the direct way is quicker."""
-    recipe, total = problem.recipe, problem.total
+    recipe, total, panels = problem.recipe, problem.total, Panels(problem, wide and not problem.matrix.by_rows)
 
     def wanted(estimates: np.ndarray) -> int | None:
         k = recipe.components if isinstance(recipe.components, int) else problem.sketch or None

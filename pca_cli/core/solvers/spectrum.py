@@ -60,10 +60,8 @@ def sharpened(
     """
     size, values = min(k + SPARE, len(rough.values)), rough.values
     errors = _errors(covariance, rough.vectors, precision)
-    if (
-        not (errors[:k, None] * errors[size:] / (values[:k, None] - values[size:])).sum(axis=1).max()
-        < 1e-7 * values[k - 1]
-    ):
+    left = (errors[:k, None] * errors[size:] / (values[:k, None] - values[size:])).sum(axis=1)
+    if not left.max() < 1e-7 * values[k - 1]:
         return None
     inner = plain(covariance_in(rough.vectors[:size].T))
     vectors = np.vstack([inner.vectors @ rough.vectors[:size], rough.vectors[size:]])

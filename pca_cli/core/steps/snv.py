@@ -21,9 +21,8 @@ def apply(rows: np.ndarray, recipe: Recipe) -> np.ndarray:
     deviations = np.sqrt(row_sums(np.square(centred)) / np.maximum(present - 1, 1))
     if (flat := deviations <= ROUNDING * np.sqrt(present) * np.abs(means)).any():
         wrong = flat & ~np.isnan(rows) & (recipe.fills | (present == rows.shape[1]))
-        refuse_cells(
-            wrong, rows, "the row is {} throughout, so --normalize snv has no spread to divide by", "Remove it."
-        )
+        problem = "the row is {} throughout, so --normalize snv has no spread to divide by"
+        refuse_cells(wrong, rows, problem, "Remove it.")
     centred /= np.where(flat, 1, deviations)
     return centred
 

@@ -98,15 +98,10 @@ class Audit:
         facts += [f"kept the {coding.kept:,} that vary most"] * (coding.top is not None)
         levels = [f"{shortened(each.name, 30)} ({len(each.levels)})" for each in coding.categories]
         facts += [f"by levels: {listed(levels)}"] * bool(levels)
-        reasons = dict(data.selection.reasons) | dict.fromkeys(
-            data.sheet.schema.names if data.sheet else (), "annotation"
-        )
+        reasons, slots = dict(data.selection.reasons), zip(data.schema.names, data.parts[0].slots, strict=False)
+        reasons |= dict.fromkeys(data.sheet.schema.names if data.sheet else (), "annotation")
         other = "not in the model" if data.scoring else "not in the first table"
-        reasons |= {
-            name: "folder"
-            for name, slot in zip(data.schema.names, data.parts[0].slots, strict=False)
-            if isinstance(slot, str)
-        }
+        reasons |= {name: "folder" for name, slot in slots if isinstance(slot, str)}
         measured = set(coding.inputs)
         if carried := [(name, reasons.get(name, other)) for name in data.schema.names if name not in measured]:
             facts.append(f"carried {describe(carried)}")

@@ -40,12 +40,9 @@ def bound(opened: Opened) -> Dataset:
         replace(part, slots=[own.get(name) for name in types], watched=[own[n] for n in selection.watched if n in own])
         for part, own in bindings
     ]
-    schema, path, context = pa.schema(types.items()), job.reading.annotate, opened.tables[0].context
-    sheet = (
-        None
-        if path is None
-        else Sheet(path, job.reading, Context(context.block_cells, context.memory), schema, _labels(parts[0], path))
-    )
+    schema, path, first = pa.schema(types.items()), job.reading.annotate, opened.tables[0].context
+    context = Context(first.block_cells, first.memory)
+    sheet = None if path is None else Sheet(path, job.reading, context, schema, _labels(parts[0], path))
     given = {category.name: category for category in opened.coding.categories}
     categories = [given.get(name, Category(name)) for name in selection.categories]
     coding = replace(opened.coding, numbers=selection.measured, categories=categories)

@@ -39,9 +39,8 @@ def _block(data: Dataset, part: Part, carried: Sequence[int], task: Task) -> Blo
     cells = dict(zip(carried, raw.carried, strict=True))
     _refuse_late_numbers(part, cells, raw.places)
     values = raw.values if part.order is None else raw.values[:, part.order]
-    labelled = [
-        Labelled.of(cells[j], each, data.na) for j, each in zip(part.categories, coding.categories, strict=True)
-    ]
+    pairs = zip(part.categories, coding.categories, strict=True)
+    labelled = [Labelled.of(cells[column], category, data.na) for column, category in pairs]
     codes, weights = [each.codes for each in labelled], _weights(part, cells, raw.places)
     try:
         gaps = _gaps(data, values, codes)

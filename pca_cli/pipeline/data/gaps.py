@@ -21,12 +21,9 @@ class Gaps(NamedTuple):
 
     @classmethod
     def of(cls, block: Block) -> Self:
-        rows, gaps = len(block.values), block.gaps
-        weightless = 0 if block.weights is None else rows - int(np.count_nonzero(block.weights))
-        gaps = gaps[block.weights > 0] if weightless and gaps is not None and block.weights is not None else gaps
-        return cls(
-            rows - weightless, weightless, rows - weightless - block.count, None if gaps is None else gaps.sum(axis=0)
-        )
+        rows, gaps = len(block.values if block.weights is None else np.flatnonzero(block.weights)), block.gaps
+        gaps = gaps if gaps is None or block.weights is None else gaps[block.weights > 0]
+        return cls(rows, len(block.values) - rows, rows - block.count, None if gaps is None else gaps.sum(axis=0))
 
     @property
     def skipped(self) -> int:
@@ -48,10 +45,7 @@ class Gaps(NamedTuple):
             )
 
     def notes(self, data: Dataset) -> list[str]:
-        notes, rows = (
-            [f"left out {counted(self.weightless, 'row')} of weight 0"] * bool(self.weightless),
-            counted(self.rows, "row"),
-        )
+        notes = [f"left out {counted(self.weightless, 'row')} of weight 0"] * bool(self.weightless)
         if self.counts is None or data.draft or not self.counts.any():
             return notes
         if data.recipe.fills:
@@ -62,16 +56,15 @@ class Gaps(NamedTuple):
         advice = ""
         if self.lost > MANY * self.rows and data.recipe.missing is None:
             advice = f"; to save them, use {' or '.join(filter(None, ['--missing estimate', self._bar(data)]))}"
-        return [*notes, f"{self.lost:,} of {rows} {fate} for gaps in {self._causes(data)}{advice}"]
+        return [*notes, f"{self.lost:,} of {counted(self.rows, 'row')} {fate} for gaps in {self._causes(data)}{advice}"]
 
     def cautions(self, data: Dataset) -> list[str]:
         """A sensor that has died leaves gaps, and a gap is never an outlier."""
         if self.counts is None or data.draft or not data.scoring:
             return []
         empty = [data.coding.inputs[j] for j in np.flatnonzero(self.counts > max(self.rows / 3, 10)).tolist()]
-        return [f"over a third of the cells are gaps in {listed(empty)}; to stop at one, use --missing error"] * bool(
-            empty
-        )
+        text = f"over a third of the cells are gaps in {listed(empty)}; to stop at one, use --missing error"
+        return [text] if empty else []
 
     def _causes(self, data: Dataset) -> str:
         assert self.counts is not None

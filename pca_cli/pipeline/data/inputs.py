@@ -25,11 +25,8 @@ def expand(inputs: Sequence[object], runtime: Runtime) -> Iterator[object]:
 
 
 def refuse_repeats(tables: Sequence[object]) -> None:
-    paths = [
-        data
-        for data in tables
-        if isinstance(data, str) and (is_address(data) or os.path.isfile(data) or os.path.isdir(data))
-    ]
+    paths = [data for data in tables if isinstance(data, str)]
+    paths = [path for path in paths if is_address(path) or os.path.isfile(path) or os.path.isdir(path)]
     keys = [located(path) if is_address(path) else os.path.realpath(path) for path in paths]
     counts = Counter(keys)
     if repeats := [shown(path) for path, key in zip(paths, keys, strict=True) if counts[key] > 1]:

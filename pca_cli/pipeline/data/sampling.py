@@ -30,9 +30,8 @@ class Draw:
         """Knowing that there are at least so many `rows` saves holding those that have no chance."""
         keys, bar = hashing.spread(block.ids, seed), min(SURPLUS * size / max(rows, 1), 1.0)
         hopeful = keys < bar if block.usable is None else (keys < bar) & block.usable
-        return cls(
-            size, bar, ((keys, block) if hopeful.all() else (keys[hopeful], block.take(np.flatnonzero(hopeful))),)
-        )
+        piece = (keys, block) if hopeful.all() else (keys[hopeful], block.take(np.flatnonzero(hopeful)))
+        return cls(size, bar, (piece,))
 
     def merge(self, other: Self) -> Self:
         bar = min(self.bar, other.bar)

@@ -52,9 +52,8 @@ class Groups:
         if len(counts) > rows / 2:
             return None
         between = counts[:, 0] @ np.square(project((sums + gaps * mean) / counts) - project(mean[None])) / counts.sum()
-        return Grouping(
-            np.minimum(between / np.where(variance > 0, variance, np.inf), 1), (len(counts) - 1) / (rows - 1)
-        )
+        shares = np.minimum(between / np.where(variance > 0, variance, np.inf), 1)
+        return Grouping(shares, (len(counts) - 1) / (rows - 1))
 
 
 @dataclass(frozen=True)

@@ -68,9 +68,8 @@ class TransposedTable(Table):
             self.remarks.append("no column names the measurements: if the first should, use -x 1")
         if not recipe.columns and is_axis(slab(self._kept, slice(1))[:, 0]):
             first = selection.measured[0]
-            self.doubts.append(
-                f"the sample {quoted(first)} looks like an axis; if it is one, use {to_paste('-x', first)}"
-            )
+            remedy = to_paste("-x", first)
+            self.doubts.append(f"the sample {quoted(first)} looks like an axis; if it is one, use {remedy}")
 
     def profile(self) -> Profile:
         return Profile(self._kinds)
@@ -95,12 +94,8 @@ class TransposedTable(Table):
     def _turn(self, samples: slice, roles: Roles) -> Block:
         by_column = slab(self._kept, samples)
         by_column = by_column if len(by_column) == len(self._rows) else by_column[self._rows]
-        carried = [
-            arrays.from_numpy(by_column[i - 1], ~np.isnan(by_column[i - 1]))
-            if i
-            else arrays.strings(self.samples[samples])
-            for i in roles.carried
-        ]
+        numbers = {i: arrays.from_numpy(by_column[i - 1], ~np.isnan(by_column[i - 1])) for i in roles.carried if i}
+        carried = [numbers[i] if i else arrays.strings(self.samples[samples]) for i in roles.carried]
         measured = by_column if len(roles.measured) == len(by_column) else by_column[roles.measured - 1]
         return Block(measured.T, carried, np.arange(len(self.samples))[samples])
 

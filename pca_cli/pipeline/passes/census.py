@@ -43,9 +43,8 @@ def _settled(opened: Opened, runtime: Runtime) -> Opened:
     unfit = [name for name in tentative if not 2 <= _count(levels[name]) <= FEW]
     selection = selection.carrying(unfit, "text").carrying([n for n in holed if n not in unfit], "too many gaps")
     if not selection.measured and not selection.categories:
-        problem = (
-            f"too many gaps in {listed(holed)}" if holed else f"{listed(unfit)} cannot be measured by 2 to {FEW} levels"
-        )
+        problem = f"{listed(unfit)} cannot be measured by 2 to {FEW} levels"
+        problem = f"too many gaps in {listed(holed)}" if holed else problem
         raise PcaError(f"{data.name} has no measurement left: {problem}.", "Raise --max-missing." * bool(holed))
     if lone := [name for name in unfit if _count(levels[name]) == 1]:
         runtime.note(f"one level, so carried: {listed(lone)}; if later rows will add more, name them in --categories")

@@ -16,19 +16,14 @@ from pca_cli.tables.table import Context
 
 def open_table(source: Source, context: Context) -> SparseTable:
     file = hdf5.File(source)
-    with failing_as(
-        f"cannot read {source.name} as HDF5", ValueError, KeyError, TypeError, IndexError, AttributeError, RuntimeError
-    ):
-        genomes = (
-            [name for name in file[""] if file.get(f"{name}/barcodes") is not None] if file.get("obs") is None else []
-        )
-        if file.get("obs") is None and len(genomes) != 1:
-            problem = (
-                f"has several genomes: {listed(genomes)}"
-                if genomes
-                else "is HDF5, but neither AnnData nor 10x's counts"
-            )
-            raise PcaError(f"{source.name} {problem}.", "Save the table as .h5ad, CSV or Parquet.")
+    faults = (ValueError, KeyError, TypeError, IndexError, AttributeError, RuntimeError)
+    with failing_as(f"cannot read {source.name} as HDF5", *faults):
+        anndata, advice = file.get("obs") is not None, "Save the table as .h5ad, CSV or Parquet."
+        genomes = [] if anndata else [name for name in file[""] if file.get(f"{name}/barcodes") is not None]
+        if len(genomes) > 1:
+            raise PcaError(f"{source.name} has several genomes: {listed(genomes)}.", advice)
+        if not (anndata or genomes):
+            raise PcaError(f"{source.name} is HDF5, but neither AnnData nor 10x's counts.", advice)
         table = _tenx(file, genomes[0], context) if genomes else _anndata(file, context)
     table.size = source.size
     table.location = source.location if source.is_plain_file and isinstance(table.matrix, hdf5.ByRows) else None
@@ -48,9 +43,8 @@ def _tenx(file: hdf5.File, group: str, context: Context) -> SparseTable:
 def _anndata(file: hdf5.File, context: Context) -> SparseTable:
     name, layer = file.source.name, file.source.reading.layer
     layers = list(file["layers"]) if file.is_group("layers") else []
-    if (layer is not None and layer not in layers) or file.get(
-        path := "X" if layer is None else f"layers/{layer}"
-    ) is None:
+    path = "X" if layer is None else f"layers/{layer}"
+    if layer not in (None, *layers) or file.get(path) is None:
         hint = f"Choose one of its layers with --layer: {listed(layers)}." if layers else "It has no layers."
         raise PcaError(f"{name} has no {'X' if layer is None else f'layer {layer}'}.", hint)
     if file.is_group(path):
@@ -94,14 +88,8 @@ def _column(file: hdf5.File, path: str, field: str | None, levels: str | None, s
     if values.ndim != 1 or (len(values) < stop - start and not path.startswith("var")):
         raise ValueError(f"{path} does not have one value for each row")
     if levels is not None and values.dtype.kind == "i" and file.get(levels) is not None:
-        names = _column(
-            file,
-            levels,
-            None,
-            None,
-            0,
-            0 if start == stop else len(file[f"{levels}/values" if file.is_group(levels) else levels]),
-        )
+        count = 0 if start == stop else len(file[f"{levels}/values" if file.is_group(levels) else levels])
+        names = _column(file, levels, None, None, 0, count)
         return arrays.as_text(names).take(arrays.from_numpy(values, values >= 0))
     if values.dtype.kind in "biuf":
         return arrays.from_numpy(values, ~np.isnan(values) if valid is None and values.dtype.kind == "f" else valid)
@@ -112,9 +100,8 @@ def _column(file: hdf5.File, path: str, field: str | None, levels: str | None, s
 def _indexed(columns: dict[str, Labels]) -> dict[str, Labels]:
     """With AnnData's word for an index that has no name."""
     (name, index), *others = columns.items()
-    return (
-        {"obs_names": index, **dict(others)} if name in ("_index", "index") and "obs_names" not in columns else columns
-    )
+    nameless = name in ("_index", "index") and "obs_names" not in columns
+    return {"obs_names": index, **dict(others)} if nameless else columns
 
 
 def _texts(values: Any) -> list[str]:

@@ -75,10 +75,8 @@ class ByRows:
         data, indices = (_stretch(self.file[f"{self.path}/{part}"], *pointers[[0, -1]]) for part in ("data", "indices"))
         kind = indices.dtype if indices.dtype == np.int32 else np.int64
         data = data.astype(np.float32) if data.dtype == np.float16 else data
-        return csr_array(
-            (data, indices.astype(kind, copy=False), (pointers - pointers[0]).astype(kind)),
-            (stop - start, self.shape[1]),
-        )
+        pointers = (pointers - pointers[0]).astype(kind)
+        return csr_array((data, indices.astype(kind, copy=False), pointers), (stop - start, self.shape[1]))
 
 
 def dense(file: File, path: str) -> Rows:
@@ -125,8 +123,5 @@ def _stretch(node: Any, start: int, stop: int) -> np.ndarray:
             return node[start:stop]
         plain = np.frombuffer(isal_zlib.decompressobj().decompress(packed, math.prod(chunk.shape)), np.uint8)
         chunk[:] = plain.reshape(size, length).T if len(chain) > 1 else plain.reshape(length, size)
-    return (
-        whole.reshape(-1)
-        .view(node.dtype)[start - firsts[0] : stop - firsts[0]]
-        .astype(node.dtype.newbyteorder("="), copy=False)
-    )
+    values = whole.reshape(-1).view(node.dtype)[start - firsts[0] : stop - firsts[0]]
+    return values.astype(node.dtype.newbyteorder("="), copy=False)

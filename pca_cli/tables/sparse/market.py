@@ -72,15 +72,12 @@ def _matrix(source: Source, turned: bool) -> Spooled:
         for piece in filter(bytes.strip, chain([first[top.end() :]], pieces)):
             fields = _fields(piece, kinds)
             values = fields.pop() if len(kinds) % 2 else np.ones(len(fields[0]))
-            columns, rows = [each - 1 for each in fields[::-1]] or _places(
-                seen + np.arange(len(values)), shape, mirrored
-            )
+            places = [each - 1 for each in fields[::-1]] or _places(seen + np.arange(len(values)), shape, mirrored)
+            rows, columns = places if turned else places[::-1]
             seen += len(values)
-            yield (columns, rows, values) if turned else (rows, columns, values)
+            yield rows, columns, values
             if mirrored:
-                yield tuple(
-                    each[rows != columns] for each in ((rows, columns, values) if turned else (columns, rows, values))
-                )
+                yield tuple(each[rows != columns] for each in (columns, rows, values))
         if seen != count:
             raise PcaError(f"{source.name} has {seen:,} entries, where its header says {count:,}.", "Is it cut short?")
 
@@ -109,7 +106,4 @@ def _fields(piece: bytes, kinds: list[pa.DataType], tidy: bool = False) -> list[
         if tidy:
             raise
         return _fields(b"\n".join(b" ".join(line.split()) for line in piece.splitlines()), kinds, tidy=True)
-    return [
-        arrays.to_numpy(column.combine_chunks(), np.int64 if column.type == pa.int64() else np.float64)
-        for column in table
-    ]
+    return [arrays.to_numpy(each.combine_chunks(), np.int64 if each.type == pa.int64() else float) for each in table]

@@ -101,10 +101,8 @@ class SparseTable(Table):
         return roles.sparse and not len(self._notation.sentinels) and not (roles.measured < self.labels).any()
 
     def _block(self, start: int, stop: int, roles: Roles) -> Block:
-        own, genes = (
-            roles.measured[roles.measured < self.labels].tolist(),
-            roles.measured[roles.measured >= self.labels],
-        )
+        own = roles.measured[roles.measured < self.labels].tolist()
+        genes = roles.measured[roles.measured >= self.labels]
         shown = [j - self.labels for j in roles.carried if j >= self.labels]
         with self._failing():
             labels = {j: self._labels[j](start, stop) for j in {*own, *roles.carried} if j < self.labels}

@@ -68,11 +68,8 @@ def rows_above(stream: Stream, dialect: Dialect, lines: int) -> int:
     """How many rows there are in so many lines."""
     rows = 0
     for chunk in filter(None, cut(stream, "", dialect, 0, 1 << 20, live=False)):
-        data = (
-            chunk.data
-            if chunk.line + chunk.lines <= lines
-            else chunk.data[: np.append(-1, chunk.ends)[lines - chunk.line] + 1]
-        )
+        end = np.append(-1, chunk.ends)[min(lines - chunk.line, chunk.lines)]
+        data = chunk.data[: end + 1]
         rows += sum(map(bool, map(dialect.trimmed, dialect.masked(data).splitlines())))
         if chunk.line + chunk.lines >= lines:
             break
@@ -80,16 +77,13 @@ def rows_above(stream: Stream, dialect: Dialect, lines: int) -> int:
 
 
 def check_text(data: bytes, name: str, line: int, reading: Reading) -> None:
-    if data[1:8:2] == bytes(4) or data[:8:2] == bytes(4):
-        raise PcaError(f"{name}, line {line} is not {reading.encoding.upper()} text.", reading.encoding_hint)
-    if not data.isascii():
+    if data[1:8:2] != bytes(4) != data[:8:2]:  # or it is UTF-16
         try:
-            data.decode()
+            data.isascii() or data.decode()
+            return
         except UnicodeDecodeError as error:
             line += count_lines(data[: error.start])
-            raise PcaError(
-                f"{name}, line {line} is not {reading.encoding.upper()} text.", reading.encoding_hint
-            ) from None
+    raise PcaError(f"{name}, line {line} is not {reading.encoding.upper()} text.", reading.encoding_hint)
 
 
 def unclosed(place: str) -> PcaError:

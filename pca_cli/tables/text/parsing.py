@@ -27,13 +27,8 @@ def parse(chunk: Chunk, layout: Layout, keep_empty: bool, place: Callable[[int],
     data, dialect, width = chunk.data, layout.dialect, len(layout.columns)
     cells = engines.by_arrow(chunk, dialect, layout.fields)
     repeats = layout.header_line and layout.header_line in data
-    if (
-        cells is not None
-        and len(cells) == chunk.lines
-        and not repeats
-        and _ends_empty(cells, width)
-        and _is_filled(cells, width)
-    ):
+    plain = not repeats and len(cells or ()) == chunk.lines
+    if cells is not None and plain and _ends_empty(cells, width) and _is_filled(cells, width):
         return cells.columns(range(width)), chunk.line + np.arange(chunk.lines)
 
     masked = dialect.masked(data).splitlines(keepends=True)
@@ -53,11 +48,8 @@ def parse(chunk: Chunk, layout: Layout, keep_empty: bool, place: Callable[[int],
             )
         if count != width and (not width < count <= width + layout.spare or dialect.count(filled) > width):
             fence = record.lstrip().startswith((b"```", b"~~~"))
-            problem = (
-                "a Markdown fence ends the table"
-                if fence
-                else f"{counted(count, 'field')} where the table has {width:,}"
-            )
+            problem = f"{counted(count, 'field')} where the table has {width:,}"
+            problem = "a Markdown fence ends the table" if fence else problem
             raise misfit(f"{place(lines[i])}: {problem}.", int(lines[i]))
         if repeats and _repeats(record.strip(), layout.header_line):
             raise misfit(f"{place(lines[i])} repeats the header.", int(lines[i]))
@@ -76,9 +68,8 @@ def parse_bare(
     """The measurements and the other cells in one step, if every line is a row and every number is bare."""
     if layout.header_line and layout.header_line in chunk.data:
         return None
-    found = engines.numbers_by_arrow(
-        chunk, layout.dialect, layout.fields, measured, Spelling(notation.decimal or ".", notation.spellings * gaps)
-    )
+    spelling = Spelling(notation.decimal or ".", notation.spellings * gaps)
+    found = engines.numbers_by_arrow(chunk, layout.dialect, layout.fields, measured, spelling)
     if found is None or len(found[0]) != chunk.lines or not _ends_empty(found[1], len(layout.columns) - len(measured)):
         return None
     values = found[0]
@@ -117,17 +108,13 @@ def misfit(message: str, line: int) -> MisfitError:
 def _swallows_rows(record: bytes, masked: bytes, layout: Layout) -> bool:
     """A stray quote takes in lines that look like rows, up to a quote that may not even end a field."""
     dialect, notation = layout.dialect, Notation(None)
-    numeric = [
-        j
-        for j, cell in enumerate(layout.sample[-1] if layout.sample else ())
-        if notation.kind(cell) == "n" and cell[0] != "["
-    ]
+    last = layout.sample[-1] if layout.sample else ()
+    numeric = [j for j, cell in enumerate(last) if notation.kind(cell) == "n" and cell[0] != "["]
 
     def is_row(line: str) -> bool:
         cells = line.split(None if dialect.delimiter == WHITESPACE else dialect.delimiter)
-        return len(cells) == layout.fields and all(
-            notation.kind(cells[j].strip()) != "t" for j in numeric if j < len(cells)
-        )
+        kinds = (notation.kind(cells[j].strip()) for j in numeric if j < len(cells))
+        return len(cells) == layout.fields and "t" not in kinds
 
     rows = list(map(is_row, filter(None, record.decode().splitlines())))
     like_rows = bool(numeric) and len(rows) > 1 and ((rows[0] and rows[-1]) or sum(rows[1:-1]) > max(1, len(rows) / 2))

@@ -100,9 +100,8 @@ def measurements(column: pa.Array, name: str, length: int | None, notation: Nota
     if length is not None:
         return _vectors(_lists(column, notation), name, length, notation, place)
     if (values := floats(column, notation)) is None:
-        problem = (
-            "its lists differ in length" if is_vector(column.type) else f"its type, {column.type}, is not a number"
-        )
+        kind = column.type
+        problem = "its lists differ in length" if is_vector(kind) else f"its type, {kind}, is not a number"
         raise PcaError(f"{place(0)}, column {quoted(name)}: {problem}.")
     if np.isinf(values).any() and not is_number(column.type):
         values = truth_values(arrays.as_text(column), values)
@@ -125,10 +124,8 @@ def _vectors(column: pa.Array, name: str, length: int, notation: Notation, place
     assert items is not None  # by the column's type
     if is_string(cells.type) and (bad := np.isinf(items)).any():
         text, row = cells[int(bad.argmax())].as_py(), np.flatnonzero(present)[bad.argmax() // length]
-        hint = (
-            "NumPy left out the middle when it printed this vector. Save it again." if text == "..." else "Correct it."
-        )
-        raise not_a_number(place(row), name, text, 0, notation, hint)
+        cut = "NumPy left out the middle when it printed this vector. Save it again."
+        raise not_a_number(place(row), name, text, 0, notation, cut if text == "..." else "Correct it.")
     if present.all():
         return items.reshape(-1, length)
     rows = np.full((len(column), length), np.nan, items.dtype)

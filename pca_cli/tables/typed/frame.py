@@ -22,9 +22,8 @@ class FrameTable(TypedTable):
         self.native = np.array([isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes], bool)
         self.others = {j: _arrow(self.frame.iloc[:, j]) for j in np.flatnonzero(~self.native).tolist()}
         types = [self.others[j].type if j in self.others else pa.from_numpy_dtype(t) for j, t in enumerate(dtypes)]
-        super().__init__(
-            name, pa.schema(zip(map(str, frame.columns), types, strict=True)), len(frame), reading, context
-        )
+        schema = pa.schema(zip(map(str, frame.columns), types, strict=True))
+        super().__init__(name, schema, len(frame), reading, context)
 
     def place(self, number: int) -> str:
         return f"{self.name}, row {self.frame.index[number]}"

@@ -18,11 +18,9 @@ from pca_cli.tables.typed.table import TypedTable
 
 class ArrowFrame(TypedTable):
     def __init__(self, table: pa.Table, reading: Reading, context: Context) -> None:
-        views = (
-            field.with_type(pa.large_string()) if field.type == pa.string_view() else field for field in table.schema
-        )
         if pa.string_view() in table.schema.types:  # polars has them, and older Arrow cannot size them
-            table = table.cast(pa.schema(views, table.schema.metadata))
+            fields = (f.with_type(pa.large_string()) if f.type == pa.string_view() else f for f in table.schema)
+            table = table.cast(pa.schema(fields, table.schema.metadata))
         self.table, self.index = table, pandas_metadata.index_of(table.schema, 0)[0] or []
         super().__init__("the table", table.schema, len(table), reading, context)
 
@@ -66,9 +64,8 @@ class MatrixTable(TypedTable):
     def tasks(self, roles: Roles) -> Iterator[Task | None]:
         width = max(self.shape[1], 1)
         step = max(1, self.context.block_cells * (1 if width < 500 else self.batching) // width)
-        return (
-            Task(step * width, partial(self._direct, start, step, roles)) for start in range(0, self.at_least, step)
-        )
+        for start in range(0, self.at_least, step):
+            yield Task(step * width, partial(self._direct, start, step, roles))
 
     def _cells(self, rows: np.ndarray, chosen: Sequence[int]) -> list[pa.Array]:
         return [arrays.from_numpy(rows[:, j], ~np.isnan(rows[:, j])) for j in chosen]

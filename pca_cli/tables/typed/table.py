@@ -30,9 +30,7 @@ from pca_cli.tables.text.values.numbers import Notation
 from pca_cli.tables.typed import columns
 
 LARGEST_BATCH = 8 << 20  # of carried cells
-_TENSOR_TYPES = {
-    kind.id for kind in (pa.float64(), pa.float32(), pa.int64(), pa.int32(), pa.int16(), pa.int8(), pa.uint8())
-}
+_TENSOR_TYPES = {pa.type_for_alias(name).id for name in ("f8", "f4", "i8", "i4", "i2", "i1", "u1")}
 
 
 class TypedTable(Table):
@@ -45,10 +43,8 @@ class TypedTable(Table):
         check_width(name, len(schema))
         self.name, self.types, self.reading, self.context = name, schema.types, reading, context
         self.columns, self.remarks = distinct(schema.names)
-        self.notation, self.at_least = (
-            Notation(reading.decimal, reading.na, reading.parse_numbers),
-            min(rows, reading.rows or rows),
-        )
+        self.notation = Notation(reading.decimal, reading.na, reading.parse_numbers)
+        self.at_least = min(rows, reading.rows or rows)
 
     def batches(self, chosen: Sequence[int], rows: int) -> Iterator[pa.RecordBatch]:
         """These rising columns, in batches of at most so many rows."""

@@ -27,9 +27,8 @@ class Result:
         if pa.types.is_list(kind):
             items = arrays.from_numpy(matrix.reshape(-1)).cast(kind.value_type)
             offsets = arrays.from_numpy(np.arange(0, matrix.size + 1, matrix.shape[1], dtype=np.int32))
-            middle = [
-                pa.ListArray.from_arrays(offsets, items, mask=None if valid is None else arrays.from_numpy(~valid))
-            ]
+            mask = None if valid is None else arrays.from_numpy(~valid)
+            middle = [pa.ListArray.from_arrays(offsets, items, mask=mask)]
         else:
             columns = np.ascontiguousarray(matrix.T)
             middle = [arrays.from_numpy(column, ~np.isnan(column) if self.holed else valid) for column in columns]

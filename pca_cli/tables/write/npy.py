@@ -29,9 +29,8 @@ class Encoder(BaseEncoder):
         dtype, rows = np.dtype(self.schema.types[0].to_pandas_dtype()), 0
 
         def header() -> None:
-            np.lib.format.write_array_header_1_0(
-                out, {"descr": dtype.str, "fortran_order": False, "shape": (rows, len(self.schema))}
-            )
+            facts = {"descr": dtype.str, "fortran_order": False, "shape": (rows, len(self.schema))}
+            np.lib.format.write_array_header_1_0(out, facts)
 
         def write(matrix: np.ndarray) -> None:
             nonlocal rows

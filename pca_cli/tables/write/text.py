@@ -61,11 +61,10 @@ class Encoder(BaseEncoder):
         """Each row of the matrix as a line. orjson spells a float in a quarter of the time that Arrow takes."""
         matrix, valid = result.matrix, result.valid
         flat = np.ravel(matrix if valid is None else np.where(valid[:, None], matrix, 0))
-        text = (
-            orjson.dumps(flat, option=orjson.OPT_SERIALIZE_NUMPY)
-            if np.isfinite(flat).all()
-            else str(flat.tolist()).replace(" ", "").encode()
-        )
+        if np.isfinite(flat).all():
+            text = orjson.dumps(flat, option=orjson.OPT_SERIALIZE_NUMPY)
+        else:
+            text = str(flat.tolist()).replace(" ", "").encode()
         codes = np.frombuffer(text, np.uint8)[1:].copy()
         ends = np.append(np.flatnonzero(codes == ord(",")), len(codes) - 1)
         codes[ends] = ord(self.delimiter)
@@ -77,15 +76,12 @@ class Encoder(BaseEncoder):
     def _rounded(self, result: Result) -> Result:
         if (digits := self.precision) is None or result.matrix.dtype.kind != "f":
             return result
-        after = [
-            arrays.from_numpy(significant(arrays.floats(c, np.float64), digits), result.valid)
-            if c.type == pa.float64()
-            else c
-            for c in result.after
-        ]
-        return replace(
-            result, matrix=significant(result.matrix.ravel(), digits).reshape(result.matrix.shape), after=after
-        )
+
+        def rounded(column: pa.Array) -> pa.Array:
+            return arrays.from_numpy(significant(arrays.floats(column, np.float64), digits), result.valid)
+
+        matrix = significant(result.matrix.ravel(), digits).reshape(result.matrix.shape)
+        return replace(result, matrix=matrix, after=[rounded(c) if c.type == pa.float64() else c for c in result.after])
 
     def _cells(self, column: pa.Array) -> pa.Array:
         """As text, with quotes only where they are needed."""
