@@ -5,19 +5,21 @@ import logging
 import os
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
-from pca_cli.arguments import by_name, is_from, keywords_of, sorted_out
+from pca_cli.arguments import by_name, is_from, table_of
 from pca_cli.core import model as core
 from pca_cli.core.errors import CellError, PcaError, PcaWarning, UsageError, listed, quoted
 from pca_cli.core.verdicts.explanation import Explanation
+from pca_cli.core.verdicts.outliers import ALPHA
+from pca_cli.keywords import FitKeywords, Path, ReadingKeywords, ScoringKeywords, sorted_out, spelled_out
 from pca_cli.pipeline.fit import fit_tables
 from pca_cli.pipeline.job import Job, picking
 from pca_cli.pipeline.run.runtime import Runtime
@@ -30,10 +32,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Data = Any  # a pandas, polars or Arrow table, a NumPy or SciPy matrix, or a path
-Path = str | os.PathLike[str]
-Columns = str | Sequence[str | int] | None
-Missing = str | float | Sequence[str | float]
-Policy = Literal["drop", "mean", "estimate", "error"] | None
 
 PIECE_CELLS = 1 << 18
 
@@ -53,11 +51,10 @@ class Model:
         return f"<{model.recipe.method} model: {shape}, {retained:.1%} retained>"
 
     def _repr_html_(self) -> str:
-        from pca_cli import notebook
-        from pca_cli.report import explanation
+        from pca_cli.report import explanation, terminal
 
         explained = Explanation(self._model)
-        return notebook.html(explanation.overview(explained), self._all_cautions(explained))
+        return terminal.for_notebook(explanation.overview(explained), self._all_cautions(explained))
 
     @property
     def variance(self) -> "pd.DataFrame":
@@ -76,7 +73,7 @@ class Model:
             raise UsageError("kernel components have no loadings on the columns.")
         return pd.DataFrame(explanation.loadings.T, index=self._model.columns, columns=explanation.names)
 
-    def explain(self, alpha: float = 0.01) -> dict[str, Any]:
+    def explain(self, alpha: float = ALPHA) -> dict[str, Any]:
         """The figures of the JSON report."""
         from pca_cli.report.data import explanation_json
 
@@ -107,64 +104,19 @@ class Model:
         parts = [self._projected(rows[at : at + step], at) for at in range(0, max(len(rows), 1), step)]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
+    @spelled_out
     def transform(
-        self,
-        data: Data,
-        *,
-        outliers: bool = False,
-        alpha: float | None = None,
-        missing: Policy = None,
-        columns: Columns = None,
-        exclude: Columns = None,
-        include: Columns = None,
-        delimiter: str | None = None,
-        decimal: str | None = None,
-        header: bool | None = None,
-        header_rows: int | None = None,
-        skip: int = 0,
-        rows: int | None = None,
-        na: Missing = (),
-        encoding: str = "utf-8",
-        quote: str | None = None,
-        parse_numbers: bool = False,
-        totals: Literal["drop", "keep"] | None = None,
-        sheet: str | int | None = None,
-        layer: str | None = None,
-        transpose: bool = False,
-        annotate: Path | None = None,
+        self, data: Data, *, outliers: bool = False, alpha: float | None = None, **options: Unpack[ScoringKeywords]
     ) -> Any:
         """The carried columns, then the scores: a polars or Arrow table for one of those, else a pandas one."""
-        options = keywords_of(locals(), "outliers", "alpha")
         whole = getattr(data, "shape", ())[1:] == (self._model.unnamed_width,)  # with the columns that were carried
-        return self._apply(
-            data,
-            None if whole else self._model.coding.numbers,
-            Writing(outliers=outliers, judging=Judging(alpha)),
-            options,
-        )
+        writing = Writing(outliers=outliers, judging=Judging(alpha))
+        return self._apply(data, None if whole else self._model.coding.numbers, writing, options)
 
-    def inverse_transform(
-        self,
-        scores: Data,
-        *,
-        delimiter: str | None = None,
-        decimal: str | None = None,
-        header: bool | None = None,
-        header_rows: int | None = None,
-        skip: int = 0,
-        rows: int | None = None,
-        na: Missing = (),
-        encoding: str = "utf-8",
-        quote: str | None = None,
-        parse_numbers: bool = False,
-        totals: Literal["drop", "keep"] | None = None,
-        sheet: str | int | None = None,
-        layer: str | None = None,
-        transpose: bool = False,
-        annotate: Path | None = None,
-    ) -> Any:
+    @spelled_out
+    def inverse_transform(self, scores: Data, **options: Unpack[ReadingKeywords]) -> Any:
         """The carried columns, then the measurements rebuilt from the scores."""
-        return self._apply(scores, self._model.score_names(), Writing(inverse=True), keywords_of(locals(), "scores"))
+        return self._apply(scores, self._model.score_names(), Writing(inverse=True), options)
 
     def save(self, path: Path) -> None:
         save_model(self._model, os.fspath(path))
@@ -179,17 +131,17 @@ class Model:
             place = f"the array, row {first + error.row + 1}, column {quoted(self._model.coding.numbers[error.column])}"
             raise PcaError(f"{place}: {error.message}", error.hint) from None
 
-    def _apply(self, data: Data, names: Sequence[str] | None, writing: Writing, options: dict[str, Any]) -> Any:
-        """A matrix has the columns of these `names`."""
+    def _apply(self, data: Data, names: Sequence[str] | None, writing: Writing, options: Mapping[str, Any]) -> Any:
         writing.check_recipe(self._model.recipe)
-        table, reading, recipe = sorted_out(data, options, names)
+        reading, recipe = sorted_out(options)
+        table = table_of(data, reading, names)
         if unknown := recipe.given - picking(self._model, reading) - {"missing"}:
             raise TypeError(f"not an option for this model and table: {', '.join(sorted(unknown))}")
         job = Job.of([table], reading, recipe, self._model)
         # A frame's own columns are carried as they are, and never pass through Arrow.
         own = is_from("pandas", table) and not reading.transpose and reading.annotate is None
         scorer, batches = Scorer.of(job.model or self._model, replace(writing, scores_only=own)), list[Any]()
-        with _runtime() as runtime:
+        with _runtime(depth=3) as runtime:
             dataset = scorer.open(job, runtime)
             replace(scorer, writing=writing).schema(dataset)  # refuses a clash of names
             schema = scorer.schema(dataset)
@@ -204,58 +156,15 @@ class Model:
         return sys.modules["pandas"].concat([carried, made.to_pandas().set_axis(table.index)], axis=1)
 
 
-def fit(
-    data: Data,
-    *,
-    components: int | Literal["auto", "all"] | None = None,
-    variance: float | None = None,
-    scale: bool = False,
-    columns: Columns = None,
-    exclude: Columns = None,
-    include: Columns = None,
-    categories: Columns = None,
-    weights: str | None = None,
-    missing: Policy = None,
-    max_missing: float | None = None,
-    normalize: Literal["total", "l2", "hellinger", "snv", "clr"] | None = None,
-    total: float | None = None,
-    log: bool = False,
-    pseudocount: float | None = None,
-    top: int | None = None,
-    pareto: bool = False,
-    whiten: bool = False,
-    unit: bool = False,
-    method: Literal["pca", "varimax", "ica", "cca", "kernel", "select"] | None = None,
-    against: Columns = None,
-    gamma: float | None = None,
-    landmarks: int | None = None,
-    bins: int | None = None,
-    sample: int | None = None,
-    stratify: str | None = None,
-    seed: int | None = None,
-    delimiter: str | None = None,
-    decimal: str | None = None,
-    header: bool | None = None,
-    header_rows: int | None = None,
-    skip: int = 0,
-    rows: int | None = None,
-    na: Missing = (),
-    encoding: str = "utf-8",
-    quote: str | None = None,
-    parse_numbers: bool = False,
-    totals: Literal["drop", "keep"] | None = None,
-    sheet: str | int | None = None,
-    layer: str | None = None,
-    transpose: bool = False,
-    annotate: Path | None = None,
-) -> Model:
+@spelled_out
+def fit(data: Data, **options: Unpack[FitKeywords]) -> Model:
     """Fit on a pandas, polars or Arrow table, a NumPy or SciPy matrix, or the path of a table or folder.
 
     The keywords are the long flags of `pca fit`.
     """
-    table, reading, recipe = sorted_out(data, keywords_of(locals()))
-    with _runtime() as runtime:
-        model, dataset = fit_tables(Job.of([table], reading, recipe), runtime)
+    reading, recipe = sorted_out(options)
+    with _runtime(depth=2) as runtime:
+        model, dataset = fit_tables(Job.of([table_of(data, reading)], reading, recipe), runtime)
         runtime.caution(*Explanation(model).cautions())
         runtime.note(*Explanation(model).notes())
         fitted = Model(model, list(runtime.cautions))
@@ -271,11 +180,12 @@ def load(path: Path) -> Model:
 
 
 @contextmanager
-def _runtime() -> Iterator[Runtime]:
+def _runtime(depth: int) -> Iterator[Runtime]:
+    """A warning names the user's line, which is `depth` calls above the one that asks for this."""
     with Runtime(Resources()) as runtime:
         yield runtime
     for note in runtime.notes:
         _log.info(note)
     for caution in runtime.cautions:
         _log.warning(caution)
-        warnings.warn(caution, PcaWarning, stacklevel=4)
+        warnings.warn(caution, PcaWarning, stacklevel=depth + 3)

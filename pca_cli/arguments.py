@@ -1,9 +1,8 @@
-"""What a Python caller passes, as the pipeline takes it."""
+"""The data that a Python caller passes, as the pipeline takes it."""
 
 import os
 import sys
 from collections.abc import Sequence
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -11,23 +10,13 @@ import pyarrow as pa
 
 from pca_cli.core.coding import unnamed
 from pca_cli.core.errors import PcaError
-from pca_cli.core.recipe import Recipe
 from pca_cli.tables.reading import Reading
 from pca_cli.tables.table import Matrix
 
 
-def keywords_of(arguments: dict[str, Any], *others: str) -> dict[str, Any]:
-    return {name: value for name, value in arguments.items() if name not in ("self", "data", *others)}
-
-
-def sorted_out(data: Any, options: dict[str, Any], names: Sequence[str] | None = None) -> tuple[Any, Reading, Recipe]:
-    given = {field.name: options.pop(field.name) for field in fields(Reading)}
-    given["na"] = tuple(map(str, [given["na"]] if np.isscalar(given["na"]) else given["na"]))
-    reading = Reading(**given | {"annotate": given["annotate"] and os.fspath(given["annotate"])})
-    return _table(data, reading, None if reading.transpose else names), reading, Recipe.of(**options)
-
-
-def _table(data: Any, reading: Reading, names: Sequence[str] | None) -> Any:
+def table_of(data: Any, reading: Reading, names: Sequence[str] | None = None) -> Any:
+    """A matrix has the columns of these `names`, unless it is to be turned."""
+    names = None if reading.transpose else names
     if isinstance(data, str | os.PathLike):
         return os.fspath(data)
     if is_from("pandas", data) and data.ndim == 2:

@@ -9,13 +9,13 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 
 from pca_cli import api
-from pca_cli.api import Columns, Policy
 from pca_cli.core import model as core
 from pca_cli.core.coding import unnamed
 from pca_cli.core.errors import PcaError, RankError
 from pca_cli.core.recipe import Recipe
 from pca_cli.core.solvers.spectrum import EPSILON
 from pca_cli.core.verdicts.drift import with_sample
+from pca_cli.keywords import Columns, Policy
 from pca_cli.pipeline import arrays
 
 try:

@@ -1,5 +1,6 @@
 import dataclasses
 import inspect
+import pydoc
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -138,6 +139,29 @@ def test_the_keywords_are_the_flags():
     assert set(inspect.signature(pca_cli.fit).parameters) == {"data", *flags}
     for method in (pca_cli.Model.transform, pca_cli.Model.inverse_transform):
         assert set(inspect.signature(method).parameters) > {field.name for field in dataclasses.fields(Reading)}
+
+
+def test_help_tells_what_each_keyword_does():
+    assert "top=N: Then keep the N columns that vary most." in pydoc.render_doc(pca_cli.fit)
+    assert "top=" not in pydoc.render_doc(pca_cli.Model.transform)
+
+
+def test_reading_keywords_are_taken_and_checked_as_the_flags_are():
+    frame(correlated(9, 2)).to_csv("a.txt", sep="\t", index=False)
+    model = pca_cli.fit("a.txt", delimiter="tab", rows=np.int64(8), scale=True)
+    assert model.explain()["rows"] == 8
+    with pytest.raises(pca_cli.PcaError, match="--rows must be a whole number from 1 up, not -1"):
+        pca_cli.fit(frame(correlated(9, 2)), rows=-1)
+    with pytest.raises(TypeError, match=r"inverse_transform.*'missing'"):
+        model.inverse_transform("a.txt", missing="mean")
+
+
+def test_a_warning_of_transform_names_the_callers_line():
+    values = correlated(60, 3)
+    model = pca_cli.fit(values, scale=True, missing="mean")
+    with pytest.warns(pca_cli.PcaWarning, match="gaps") as caught:
+        model.transform(values * [1, 1, np.nan])
+    assert caught[0].filename == __file__
 
 
 def test_project_goes_by_names_where_there_are_any():

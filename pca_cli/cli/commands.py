@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, get_args
+from typing import Any
 
 from typer.core import TyperCommand, TyperGroup
 
@@ -26,7 +26,6 @@ class Group(_Plain, TyperGroup):
 
 
 def _lazily(parameter: Any, process: Callable[[Any, Any], Any], context: Any, value: Any) -> Any:
-    """Typer would load pydantic, a quarter of a small run, to find that text is text and that nothing is nothing."""
-    kind = getattr(getattr(parameter, "type_descriptor", None), "validation_annotation", None)
-    plain = parameter.callback is None and (kind in (str, list[str]) or value in get_args(kind))
-    return value if (not parameter.required if value is None else plain) else process(context, value)
+    """Typer would load pydantic, a quarter of a small run, to find that text is text."""
+    needed = parameter.required if value is None else parameter.callback is not None
+    return process(context, value) if needed else value

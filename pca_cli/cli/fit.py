@@ -1,24 +1,25 @@
 from typing import Annotated
 
 from pca_cli.cli import reports
-from pca_cli.cli.options import Format, Measuring, Paths, ReadingOptions, Reducing, RunningOptions, option
+from pca_cli.cli.messages import Running
+from pca_cli.core.flags import Flag
 from pca_cli.core.recipe import CUT, Recipe
 from pca_cli.tables.formats import shown
+from pca_cli.tables.reading import Reading
+
+Output = Annotated[str, Flag("MODEL.npz", "Where to save the model.", "-o --output")]
 
 
 def fit(
-    paths: Paths = None,
-    *,
-    output: Annotated[str, option("-o", "--output", metavar="MODEL.npz", help="Where to save the model.")],
-    format: Format = "table",
-    reducing: Reducing,
-    measuring: Measuring,
-    reading: ReadingOptions,
-    running: RunningOptions,
-) -> None:
+    paths: list[str],
+    output: Output,
+    recipe: Recipe,
+    reading: Reading,
+    running: Running,
+    format: reports.Format = "table",
+) -> int:
     """Learn the axes and save them as a model.
 
-    \b
     pca fit train.csv -o model.npz --scale --variance 0.95
     pca fit model.npz today.csv -o model.npz     # add a table
     pca fit north.npz south.npz -o all.npz       # merge
@@ -31,7 +32,7 @@ def fit(
     from pca_cli.tables.models import check_model_path, load_model, save_model
     from pca_cli.tables.write import files
 
-    recipe, inputs = Recipe.of(**reducing, **measuring), Inputs.of(paths)
+    inputs = Inputs.of(paths)
     check_model_path(output)
     if len(inputs.models) + bool(inputs.models and recipe.given & CUT) < 2:  # neither a merge nor a new cut
         inputs = inputs.with_a_table()
@@ -54,3 +55,4 @@ def fit(
                 f"{shown(output)} holds {len(model.kernel.landmarks):,} of the training rows, as the kernel's landmarks"
             )
     reports.explanation(explanation, runtime.cautions, format, "variance", most=15)
+    return 0

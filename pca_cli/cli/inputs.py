@@ -1,7 +1,7 @@
 """Sorting a command's inputs into models and tables."""
 
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -21,19 +21,20 @@ class Inputs:
     tables: Sequence[str]  # files, folders and "-"
 
     @classmethod
-    def of(cls, paths: Sequence[str] | None) -> Self:
-        paths = paths or []
+    def of(cls, paths: Sequence[str]) -> Self:
         return cls([path for path in paths if is_model(path)], [path for path in paths if not is_model(path)])
 
     def with_a_table(self) -> Self:
         """Standard input stands in if no table is named."""
         if not self.tables and (sys.stdin is None or sys.stdin.isatty()):
             raise UsageError("no table given.", "Name a file, or pipe one in. See --help.")
-        if list(self.tables).count("-") > 1:
+        if self.tables.count("-") > 1:
             raise UsageError("standard input is named twice.")
         return replace(self, tables=self.tables or ["-"])
 
-    def protect(self, outputs: Collection[str], reading: Reading) -> None:
+    def protect(self, paths: Iterable[str | None], reading: Reading) -> None:
+        """Refuse outputs that would replace an input. None is one that was not asked for."""
+        outputs = [path for path in paths if path is not None]
         sheets = [] if reading.annotate is None else [reading.annotate]
         protect([*self.tables, *(file for table in self.tables for file in listing(table)[0]), *sheets], outputs)
         protect(self.models, [output for output in outputs if not is_model(output)])

@@ -11,25 +11,27 @@ from typing import Annotated, NoReturn
 import typer
 
 import pca_cli
-from pca_cli.cli import curse, explain, fit, transform
 from pca_cli.cli.commands import Command, Group
+from pca_cli.cli.curse import REDUCING, curse
+from pca_cli.cli.explain import explain
+from pca_cli.cli.fit import fit
 from pca_cli.cli.messages import show_error
-from pca_cli.cli.options import option, with_groups
+from pca_cli.cli.options import for_typer
+from pca_cli.cli.transform import transform
 from pca_cli.core.errors import PcaError, UsageError
 from pca_cli.pipeline.run.allocator import keep_freed_memory
 
 app = typer.Typer(cls=Group, context_settings={"help_option_names": ["-h", "--help"]}, pretty_exceptions_enable=False)
-for command in (fit.fit, transform.transform, explain.explain, curse.curse):
-    app.command(cls=Command, short_help=(command.__doc__ or "").partition("\n")[0])(with_groups(command))
+for command in (for_typer(fit), for_typer(transform), for_typer(explain), for_typer(curse, without=REDUCING)):
+    app.command(cls=Command, short_help=(command.__doc__ or "").partition("\n")[0])(command)
 
 
 @app.callback(invoke_without_command=True)
 def root(
-    context: typer.Context, version: Annotated[bool, option("--version", help="Print the version.")] = False
+    context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False
 ) -> None:
     """Exact, streaming principal component analysis of tables.
 
-    \b
     pca explain wine.csv --scale
     pca fit train.csv -o model.npz --variance 0.95
     pca transform model.npz new.csv -o scores.csv

@@ -7,9 +7,10 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 from pca_cli.core.errors import PcaError, UsageError, percent, printable
+from pca_cli.core.flags import Flag
 from pca_cli.pipeline.settings import Resources
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ def outlier_status(shares: Sequence["Share"], most: float | None) -> int:
 @dataclass(frozen=True)
 class Running:
     resources: Resources
-    quiet: bool
+    quiet: Annotated[bool, Flag("", "No notes, cautions or progress.", "-q --quiet", "Running")] = False
 
     @contextmanager
     def start(self, tables: Sequence[str], progress: bool = True) -> Iterator["Runtime"]:

@@ -1,30 +1,20 @@
 """Handing results to the report package, whose parts are imported only as they are needed."""
 
-import os
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Annotated
 
-from pca_cli.core.errors import UsageError
-from pca_cli.tables.formats import shown
+from pca_cli.core.flags import Flag
+from pca_cli.pipeline.settings import OF_ROWS
+from pca_cli.tables.formats import suffixes
 
 if TYPE_CHECKING:
     from pca_cli.core.verdicts.explanation import Explanation
     from pca_cli.core.verdicts.geometry import Cube
     from pca_cli.core.verdicts.neighbours import Survival
 
-OF_ROWS = ("scores", "outliers")  # the values of --show that are pictures alone
-
-
-def check_plot(path: str | None) -> list[str]:
-    """The files that a report with this --plot writes."""
-    if path is not None and _suffix(path) not in ("png", "svg", "pdf", "html"):
-        raise UsageError(f"--plot takes a name that ends in .png, .svg, .pdf or .html, not {shown(path)}.")
-    return ["-"] if path is None else ["-", path]
-
-
-def is_page(path: str | None) -> bool:
-    return path is not None and _suffix(path) == "html"
+Format = Annotated[
+    str, Flag("NAME", "table (the default), or json or csv at full precision.", choices=("table", "json", "csv"))
+]
 
 
 def explanation(
@@ -36,59 +26,41 @@ def explanation(
     most: int | None = None,
 ) -> None:
     """`show` None is the overview; `most` shortens the variance table."""
-    if plot is not None:
+    if plot is not None or show in OF_ROWS:
         from pca_cli.report import pictures
 
-        _save(pictures.of_explanation(result, cautions, show, _suffix(plot)), plot)
+        if plot is None:
+            return _print(pictures.in_terminal(result, str(show)))
+        _write(plot, [pictures.of_explanation(result, cautions, show, suffixes(plot)[0][1:])])
         show = None if show in OF_ROWS else show
-    if show in OF_ROWS:
-        from pca_cli.report import pictures
+    if format == "table":
+        from pca_cli.report import explanation, terminal
 
-        return _print(pictures.in_terminal(result, show))
-    if format != "table":
-        from pca_cli.report import data
+        return _print(terminal.render(explanation.report(result, show, most)))
+    from pca_cli.report import data
 
-        return _print(
-            data.explanation_json(result, cautions) if format == "json" else data.explanation_csv(result, show)
-        )
-    from pca_cli.report import drift, explanation, terminal
-
-    views: dict[str, Callable[[Explanation], Iterable[Any]]] = {
-        "variance": partial(explanation.variance, most=most),
-        "loadings": explanation.loadings,
-        "columns": explanation.column_shares,
-    }
-    parts = explanation.overview(result) if show is None else views[show](result)
-    return _print(terminal.render([*drift.summary(result), *parts]))
+    return _print(data.explanation_json(result, cautions) if format == "json" else data.explanation_csv(result, show))
 
 
 def curse(result: "Cube | Survival", cautions: Sequence[str], format: str, plot: str | None) -> None:
-    from pca_cli.core.verdicts.geometry import Cube
     from pca_cli.report import curse, data, terminal
 
     if plot is not None:
         from pca_cli.report import pictures
 
-        _save(pictures.of_curse(result, cautions, _suffix(plot)), plot)
+        _write(plot, [pictures.of_curse(result, cautions, suffixes(plot)[0][1:])])
     if format == "table":
-        _print(terminal.render(curse.cube(result) if isinstance(result, Cube) else curse.survival(result)))
+        _print(terminal.render(curse.report(result)))
     else:
         _print(data.curse_json(result, cautions) if format == "json" else data.curse_csv(result))
 
 
 def _print(pieces: Iterable[str]) -> None:
-    from pca_cli.tables.write.files import whole_file
-
-    with whole_file("-") as file:
-        file.writelines(piece.encode(errors="backslashreplace") for piece in pieces)
+    _write("-", (piece.encode(errors="backslashreplace") for piece in pieces))
 
 
-def _save(picture: bytes, path: str) -> None:
+def _write(path: str, pieces: Iterable[bytes]) -> None:
     from pca_cli.tables.write.files import whole_file
 
     with whole_file(path) as file:
-        file.write(picture)
-
-
-def _suffix(path: str) -> str:
-    return os.path.splitext(shown(path))[1][1:].lower()
+        file.writelines(pieces)

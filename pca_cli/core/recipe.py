@@ -1,10 +1,13 @@
 """The options of a fit, and which of them go together."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Self
+from functools import partial
+from typing import Annotated, Any, Self
 
 from pca_cli.core.errors import UsageError
+from pca_cli.core.flags import Flag, check_fields, dashed
 from pca_cli.core.methods import METHODS, method_of
 from pca_cli.core.steps import NORMALIZATIONS
 
@@ -14,37 +17,49 @@ CUT = frozenset({"components", "variance"})
 SAMPLING = frozenset({"sample", "stratify", "seed"})
 SELECTION = frozenset({"columns", "exclude", "include"})
 
+Names = tuple[str, ...]
+_fit, _prepare = partial(Flag, panel="Fit"), partial(Flag, panel="Preparing")
+_method, _sample = partial(Flag, panel="Methods"), partial(Flag, panel="Sampling")
+
 
 @dataclass(frozen=True)
 class Recipe:
-    """Each field is the flag of the same name; `given` holds the names of those that the user set."""
+    """`given` holds the names of the options that the user set."""
 
-    components: int | str | None = None
-    variance: float | None = None
-    scale: bool = False
-    normalize: str | None = None
-    log: bool = False
-    whiten: bool = False
-    columns: tuple[str, ...] = ()
-    exclude: tuple[str, ...] = ()
-    missing: str | None = None  # None drops rows too, but refuses to drop most of them
-    method: str = "pca"
-    against: tuple[str, ...] = ()
-    gamma: float | None = None
-    landmarks: int = 1000
-    sample: int | None = None
-    stratify: str | None = None
-    seed: int = 0
-    bins: int | None = None
-    unit: bool = False
-    include: tuple[str, ...] = ()
-    max_missing: float | None = None
-    total: float = 1e6
-    pseudocount: float = 1.0
-    top: int | None = None
-    pareto: bool = False
-    categories: tuple[str, ...] = ()
-    weights: str | None = None
+    components: Annotated[
+        int | str | None, _fit("N", "Keep N components; auto: those above the noise; all: the rank.", "-k --components")
+    ] = None
+    variance: Annotated[float | None, _fit("F", "Keep the fewest that hold this share. Default 0.9.")] = None
+    columns: Annotated[
+        Names, _fit("COLS", "The measurements: names, positions, ranges (2:13), globs (px*).", "-c --columns")
+    ] = ()
+    exclude: Annotated[Names, _fit("COLS", "Columns to carry, not measure.", "-x --exclude")] = ()
+    include: Annotated[Names, _fit("COLS", "Also measure these, which are carried by default.")] = ()
+    scale: Annotated[bool, _fit("", "Divide each column by its standard deviation.")] = False
+    whiten: Annotated[bool, _fit("", "Give the scores variance 1.")] = False
+    unit: Annotated[bool, _fit("", "Rescale each row of scores to length 1, for cosine search.")] = False
+    categories: Annotated[Names, _prepare("COLS", "Measure these by their levels; auto: text with up to 50.")] = ()
+    weights: Annotated[str | None, _prepare("COL", "Weigh the rows by this column.")] = None
+    missing: Annotated[
+        str | None, _prepare("POLICY", "For gaps: drop (the default), mean, estimate or error.", choices=POLICIES)
+    ] = None  # drops rows too, but refuses to drop most of them
+    max_missing: Annotated[float | None, _prepare("F", "Leave out the columns with a larger share of gaps.")] = None
+    normalize: Annotated[
+        str | None, _prepare("HOW", f"Rescale each row: {', '.join(NORMALIZATIONS)}.", choices=NORMALIZATIONS)
+    ] = None
+    total: Annotated[float, _prepare("N", "The row sum for total. Default one million.")] = 1e6
+    log: Annotated[bool, _prepare("", "Then take ln(1 + x), for counts.")] = False
+    pseudocount: Annotated[float, _prepare("C", "What --log and clr add. Default 1.")] = 1.0
+    top: Annotated[int | None, _prepare("N", "Then keep the N columns that vary most.", least=1)] = None
+    pareto: Annotated[bool, _prepare("", "Divide each column by √ of its standard deviation.")] = False
+    method: Annotated[str, _method("NAME", f"{', '.join(METHODS)}. Default pca.", choices=METHODS)] = "pca"
+    against: Annotated[Names, _method("COLS", "The second block of columns, for cca.")] = ()
+    gamma: Annotated[float | None, _method("G", "The kernel is exp(-G·d²). Default 1 / median d².")] = None
+    landmarks: Annotated[int, _method("N", "Rows that the kernel is built on. Default 1000.", least=2)] = 1000
+    bins: Annotated[int | None, _method("N", "Turn scores into codes 0…N-1 of equal frequency.", least=2)] = None
+    sample: Annotated[int | None, _sample("N", "Work on N rows drawn at random.", least=1)] = None
+    stratify: Annotated[str | None, _sample("COL", "Draw in proportion to this column's groups.")] = None
+    seed: Annotated[int, _sample("S", "Seed for all that is random. Default 0.", least=0)] = 0
     given: frozenset[str] = field(default=frozenset(), compare=False)
 
     @classmethod
@@ -69,13 +84,9 @@ class Recipe:
         return recipe
 
     def _check_values(self) -> None:
-        for name, choices in {"method": METHODS, "missing": POLICIES, "normalize": NORMALIZATIONS}.items():
-            if getattr(self, name) not in (None, *choices):
-                raise UsageError(f"--{name} must be one of {', '.join(choices)}.")
-        for name, least in {"landmarks": 2, "sample": 1, "bins": 2, "seed": 0, "top": 1}.items():
-            value = getattr(self, name)
-            if value is not None and not (isinstance(value, int) and least <= value < 2**63):
-                raise UsageError(f"--{name} must be a whole number from {least} up, not {value}.")
+        check_fields(self)
+        if huge := [name for name, value in vars(self).items() if isinstance(value, int) and value >= 2**63]:
+            raise UsageError(f"{flags(huge)} must be under 2^63.")
         if self.variance is not None and not 0 < self.variance <= 1:
             raise UsageError(f"--variance is a share above 0 and at most 1, such as 0.95, not {self.variance:g}.")
         for name in ("gamma", "total"):
@@ -136,8 +147,8 @@ class Recipe:
         return self.variance or 0.9
 
 
-def flags(names: frozenset[str] | set[str]) -> str:
-    return ", ".join("-k" if name == "components" else f"--{name}".replace("_", "-") for name in sorted(names))
+def flags(names: Iterable[str]) -> str:
+    return ", ".join("-k" if name == "components" else dashed(name) for name in sorted(names))
 
 
 def _component_count(text: str) -> int | str:

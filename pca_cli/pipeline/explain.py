@@ -23,11 +23,11 @@ from pca_cli.pipeline.data.survey import Survey
 from pca_cli.pipeline.fit import fit
 from pca_cli.pipeline.job import Job
 from pca_cli.pipeline.plan import Plan
-from pca_cli.pipeline.plotted import Picker, Plotting
+from pca_cli.pipeline.plotted import Picker
 from pca_cli.pipeline.run.passes import first_pass, look_ahead
 from pca_cli.pipeline.run.runtime import Runtime
 from pca_cli.pipeline.run.work import Work
-from pca_cli.pipeline.settings import Judging
+from pca_cli.pipeline.settings import Judging, Plotting
 from pca_cli.tables.block import Block
 
 

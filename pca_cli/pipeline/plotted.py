@@ -17,6 +17,7 @@ from pca_cli.pipeline.data.dataset import Dataset
 from pca_cli.pipeline.data.sampling import Draw
 from pca_cli.pipeline.plan import most_to_iterate
 from pca_cli.pipeline.run.rows import Rows
+from pca_cli.pipeline.settings import Plotting
 from pca_cli.tables import arrays
 from pca_cli.tables.block import PLACE_BITS, Block
 
@@ -24,18 +25,9 @@ PLOTTED_ROWS, PLOTTED_CELLS, PAGE_ROWS, WORST_ROWS = 20_000, 2_500_000, 5000, 10
 PAGE_COLUMNS = 20  # so many carried columns, categories and measurements each can colour a page
 
 
-@dataclass(frozen=True)
-class Plotting:
-    show: str | None = None
-    axes: tuple[int, int] = (1, 2)
-    color: str | None = None
-    label: str | None = None
-    shape: str | None = None
-    page: bool = False
-
-    def view(self, model: Model, rows: Rows | None = None) -> View:
-        iterate = 0 if rows is None else most_to_iterate(model.n_samples, len(model.columns), rows.runtime.resources)
-        return View.of(model, self.axes, MOST_AXES if self.page else 2, rows, iterate)
+def view_of(model: Model, plotting: Plotting, rows: Rows | None = None) -> View:
+    iterate = 0 if rows is None else most_to_iterate(model.n_samples, len(model.columns), rows.runtime.resources)
+    return View.of(model, plotting.axes or (1, 2), MOST_AXES if plotting.page else 2, rows, iterate)
 
 
 @dataclass(frozen=True)
@@ -77,7 +69,7 @@ class Picker:
         return cls(plotting, texts, min(coding.kept, most or 3), draw, early)
 
     def seeing(self, model: Model, limits: Limits | None, rows: Rows | None = None) -> Self:
-        return replace(self, view=self.plotting.view(model, rows), limits=limits)
+        return replace(self, view=view_of(model, self.plotting, rows), limits=limits)
 
     def unscored(self, block: Block) -> Draw:
         return self.early(replace(block, carried=self._texts(block)))

@@ -1,46 +1,43 @@
-"""How a run may use the machine, and what `transform` writes."""
+"""The options of a run that are no part of a model: its resources, its verdicts, what it writes and what it draws."""
 
-import math
-import os
-from collections.abc import Iterator
-from contextlib import suppress
+import re
 from dataclasses import dataclass, field
-from functools import cached_property
-from pathlib import Path
+from functools import cached_property, partial
+from typing import Annotated
 
-from pca_cli.core.errors import UsageError
+from pca_cli.core.errors import UsageError, quoted
+from pca_cli.core.flags import Flag
 from pca_cli.core.methods import method_of
 from pca_cli.core.recipe import Recipe
-from pca_cli.tables.formats import WRITTEN
+from pca_cli.pipeline.machine import Machine
+from pca_cli.tables.formats import WRITTEN, shown, suffixes
 
 MB = 10**6
 ALLOWANCE = 150 * MB  # of the 350 MB on top of --memory, what the interpreter and libraries leave over
 MOST_THREADS = 256
 
+_run, _judge = partial(Flag, panel="Running"), partial(Flag, panel="Outliers")
 
-@dataclass(frozen=True)
-class Machine:
-    """What this process may use, within any container."""
 
-    cores: int
-    memory: float
+def size_text(size: float) -> str:
+    return f"{size / MB / 1000:.3g}GB" if size >= 999.5 * MB else f"{size / MB:.3g}MB"
 
-    @classmethod
-    def here(cls, root: str = "/") -> "Machine":
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else math.inf
-        for group in _control_groups(Path(root)):
-            memory = min([memory, *_numbers(group, "memory.max", "memory.limit_in_bytes")])
-            if len(quota := _numbers(group, "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")) == 2:
-                cores = min(cores, math.ceil(quota[0] / quota[1]))
-        return cls(cores, memory)
+
+def _size(text: str) -> int:
+    size = re.fullmatch(r"(\d{1,15}\.?\d*|\.\d+) ?([kmgt])(i?)b?", text.strip().lower())
+    limit = 0 if size is None else float(size[1]) * (1024 if size[3] else 1000) ** ("kmgt".index(size[2]) + 1)
+    if not MB / 1000 <= limit < 1e30:
+        raise UsageError(f"--memory takes a size such as 500MB or 4GB, not {quoted(text)}.")
+    return int(limit)
 
 
 @dataclass(frozen=True)
 class Resources:
-    jobs: int | None = None
-    budget: int | None = None
-    cluster: str | None = None
+    jobs: Annotated[int | None, _run("N", "Threads. Default: the usable cores.", least=1)] = None
+    budget: Annotated[
+        int | None, _run("SIZE", "For rows that must be revisited. Default 1GB.", "--memory", parse=_size)
+    ] = None
+    cluster: Annotated[str | None, _run("ADDRESS", "A Dask scheduler whose workers see the same paths.")] = None
     machine: Machine = field(default_factory=Machine.here)
 
     @property
@@ -63,10 +60,10 @@ class Resources:
 
 @dataclass(frozen=True)
 class Judging:
-    """Each field is the flag of the same name."""
-
-    alpha: float | None = None
-    max_outliers: float | None = None
+    alpha: Annotated[float | None, _judge("A", "The share of clean rows outside the limits. Default 0.01.")] = None
+    max_outliers: Annotated[
+        float | None, _judge("F", "Exit with status 3 if a table has a larger share outside the limits.")
+    ] = None
 
     def __post_init__(self) -> None:
         if self.alpha is not None and not 0 < self.alpha < 1:
@@ -81,18 +78,20 @@ class Judging:
 
 @dataclass(frozen=True)
 class Writing:
-    """Each field is the flag of the same name."""
-
-    output: str | None = None
-    output_dir: str | None = None
-    format: str | None = None
-    precision: int | None = None
-    scores_only: bool = False
-    keep: bool = False
-    prefix: str | None = None
-    vector: str | None = None
-    inverse: bool = False
-    outliers: bool = False
+    output: Annotated[
+        str | None, Flag("FILE", "Format and compression go by the suffix. Default: standard output.", "-o --output")
+    ] = None
+    output_dir: Annotated[str | None, Flag("DIR", "Write one file for each input, under its name.")] = None
+    format: Annotated[str | None, Flag("NAME", f"Where no suffix says it: {', '.join(WRITTEN)}.", choices=WRITTEN)] = (
+        None
+    )
+    precision: Annotated[int | None, Flag("N", "Significant digits in text. Default: all.", least=1)] = None
+    scores_only: Annotated[bool, Flag("", "Leave out the carried columns.")] = False
+    keep: Annotated[bool, Flag("", "Write the measurements too.")] = False
+    prefix: Annotated[str | None, Flag("P", "Name the scores P1, P2, …")] = None
+    vector: Annotated[str | None, Flag("NAME", "The scores as one column of lists.")] = None
+    inverse: Annotated[bool, Flag("", "Read scores and rebuild the measurements.")] = False
+    outliers: Annotated[bool, Flag("", "Add t2, q, outlier and outlier_column.")] = False
     judging: Judging = Judging()
 
     def __post_init__(self) -> None:
@@ -106,8 +105,6 @@ class Writing:
         for pair, clash in clashes.items():
             if clash:
                 raise UsageError(f"{pair} do not go together.")
-        if self.format not in (None, *WRITTEN):
-            raise UsageError(f"--format must be one of {', '.join(WRITTEN)}.")
         if self.judging.alpha is not None and not self.judges:
             raise UsageError("--alpha needs --outliers or --max-outliers.")
 
@@ -129,21 +126,50 @@ class Writing:
             raise UsageError("--unit has no inverse: the scores have lost their length.")
 
 
-def size_text(size: float) -> str:
-    return f"{size / MB / 1000:.3g}GB" if size >= 999.5 * MB else f"{size / MB:.3g}MB"
+def _picture(path: str) -> str:
+    if suffixes(path) not in ((".png", ""), (".svg", ""), (".pdf", ""), (".html", "")):
+        raise UsageError(f"--plot takes a name that ends in .png, .svg, .pdf or .html, not {shown(path)}.")
+    return path
 
 
-def _control_groups(root: Path) -> Iterator[Path]:
-    """This process's, and all above them, in either version of Linux's hierarchy."""
-    with suppress(OSError, ValueError):
-        for line in (root / "proc/self/cgroup").read_text().splitlines():
-            _, controllers, path = line.split(":", 2)
-            if not controllers or {"cpu", "memory"} & set(controllers.split(",")):
-                below = Path(path.lstrip("/"))
-                yield from (root / "sys/fs/cgroup" / controllers / each for each in (below, *below.parents))
+def _pair(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r" *([1-9][0-9]{0,8}) *, *([1-9][0-9]{0,8}) *", text)
+    if found is None or found[1] == found[2]:
+        raise UsageError(f"--axes takes two different numbers from 1 up, such as 1,3, not {quoted(text)}.")
+    return int(found[1]), int(found[2])
 
 
-def _numbers(group: Path, *files: str) -> list[int]:
-    """No limit is written as max or -1."""
-    words = (word for name in files if os.access(group / name, os.R_OK) for word in (group / name).read_text().split())
-    return [int(word) for word in words if word.isdecimal()]
+Plot = Annotated[str | None, Flag("FILE", "Also draw it: .png, .svg, .pdf or .html.", parse=_picture)]
+OF_ROWS = ("scores", "outliers")  # the values of --show that are pictures alone
+_SHOWN = ("variance", "loadings", "columns", *OF_ROWS)
+
+
+@dataclass(frozen=True)
+class Plotting:
+    show: Annotated[str | None, Flag("WHAT", f"One table or panel alone: {', '.join(_SHOWN)}.", choices=_SHOWN)] = None
+    plot: Plot = None
+    axes: Annotated[tuple[int, int] | None, Flag("I,J", "The components to plot. Default 1,2.", parse=_pair)] = None
+    color: Annotated[str | None, Flag("COL", "Colour the plotted scores by this column.")] = None
+    shape: Annotated[str | None, Flag("COL", "Shape them by a second column.")] = None
+    label: Annotated[str | None, Flag("COL", "Name them by this column.")] = None
+
+    def __post_init__(self) -> None:
+        for name in ("axes", "color", "shape", "label"):
+            if getattr(self, name) is not None and not self.draws:
+                raise UsageError(f"--{name} needs --plot FILE or --show scores.")
+
+    @property
+    def draws(self) -> bool:
+        return self.plot is not None or self.show in OF_ROWS
+
+    @property
+    def needs_rows(self) -> bool:
+        return self.show in OF_ROWS or (self.color, self.shape, self.label) != (None, None, None)
+
+    @property
+    def page(self) -> bool:
+        return self.plot is not None and suffixes(self.plot)[0] == ".html"
+
+    def check_recipe(self, recipe: Recipe) -> None:
+        if self.show == "outliers" and not method_of(recipe).has_limits:
+            raise UsageError(f"--show outliers needs outlier limits, and --method {recipe.method} has none.")

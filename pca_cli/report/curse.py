@@ -13,7 +13,11 @@ from pca_cli.report.terminal import bar, table
 ENOUGH = 0.95  # of the neighbours
 
 
-def cube(result: Cube) -> Iterator[RenderableType]:
+def report(result: Cube | Survival) -> Iterator[RenderableType]:
+    return _cube(result) if isinstance(result, Cube) else _survival(result)
+
+
+def _cube(result: Cube) -> Iterator[RenderableType]:
     yield Text(f"{counted(result.points, 'random point')} in the unit cube", "bold")
     made = table("dimensions", "inside", "expected", "contrast", "")
     for level in result.dimensions:
@@ -25,7 +29,7 @@ def cube(result: Cube) -> Iterator[RenderableType]:
     yield "contrast: (farthest - nearest) / nearest. Near 0, no point is close to another."
 
 
-def survival(result: Survival) -> Iterator[RenderableType]:
+def _survival(result: Survival) -> Iterator[RenderableType]:
     shape = f"{counted(result.rows, 'row')} × {counted(result.columns, 'column')}"
     queries = "every row" if result.queries == result.rows else f"{result.queries:,} of them"
     yield Text(f"{shape}; {result.metric} neighbours of {queries}", "bold")

@@ -16,7 +16,7 @@ from pca_cli.core.verdicts.geometry import Cube
 from pca_cli.core.verdicts.neighbours import Survival
 
 
-def figures(explanation: Explanation, cautions: Sequence[str]) -> dict[str, Any]:
+def explanation_json(explanation: Explanation, cautions: Sequence[str]) -> Iterator[str]:
     model, drift, limits = explanation.model, explanation.drift, explanation.limits
 
     def by_score(values: np.ndarray | None) -> dict[str, Any]:
@@ -40,7 +40,7 @@ def figures(explanation: Explanation, cautions: Sequence[str]) -> dict[str, Any]
             "stands_for": explanation.stands_for,
             "pca_retained": explanation.pca_retained,
         }
-    return {
+    always = {
         "method": model.recipe.method,
         "rows": model.n_samples,
         "rows_skipped": model.provenance.rows_skipped,
@@ -57,12 +57,8 @@ def figures(explanation: Explanation, cautions: Sequence[str]) -> dict[str, Any]
         "column_retained": explanation.column_retained,
         "rules": explanation.rules,
         "limits": {"t2": limits and limits.t2, "q": limits.q if limits and np.isfinite(limits.q) else None},
-        **{key: value for key, value in optional.items() if value is not None},
     }
-
-
-def explanation_json(explanation: Explanation, cautions: Sequence[str]) -> Iterator[str]:
-    return _json(figures(explanation, cautions))
+    return _json(always | {key: value for key, value in optional.items() if value is not None})
 
 
 def explanation_csv(explanation: Explanation, show: str | None) -> Iterator[str]:

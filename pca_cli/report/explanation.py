@@ -9,15 +9,23 @@ from rich.text import Text
 from pca_cli.core.errors import counted, percent, shortened
 from pca_cli.core.steps import steps_of
 from pca_cli.core.verdicts.explanation import Explanation
+from pca_cli.report import drift
 from pca_cli.report.terminal import ACCENT, bar, fitted, table
 
 MOST_LOADINGS, MOST_COLUMNS = 30, 200  # rows of the long tables; CSV and JSON have them all
 
 
+def report(explanation: Explanation, show: str | None, most: int | None) -> Iterator[RenderableType]:
+    """Any new rows first, then the overview or the one table to `show`."""
+    views = {None: overview, "loadings": _loadings, "columns": _column_shares}
+    yield from drift.summary(explanation)
+    yield from _variance(explanation, most) if show == "variance" else views[show](explanation)
+
+
 def overview(explanation: Explanation) -> Iterator[RenderableType]:
     """At most 24 lines of 80 columns, whatever the size of the table."""
     checking = explanation.drift is not None
-    yield from variance(explanation, most=4 if checking else 7)
+    yield from _variance(explanation, most=4 if checking else 7)
     known = [f"{rule}: {k}" for rule, k in explanation.rules.items() if k is not None and not checking]
     if known:
         yield fitted("k to reach ", known, ", ").replace("auto:", "above the noise:")
@@ -48,7 +56,7 @@ def overview(explanation: Explanation) -> Iterator[RenderableType]:
         )
 
 
-def variance(explanation: Explanation, most: int | None = None) -> Iterator[RenderableType]:
+def _variance(explanation: Explanation, most: int | None) -> Iterator[RenderableType]:
     """With `most`, only the first components and those at the cut."""
     model, spectrum, kept = explanation.model, explanation.spectrum, len(explanation.names)
     recipe = model.recipe
@@ -96,7 +104,7 @@ def variance(explanation: Explanation, most: int | None = None) -> Iterator[Rend
         yield f"Coding the scores in {recipe.bins:,} bins loses another {percent(explanation.lost_to_bins)}."
 
 
-def loadings(explanation: Explanation) -> Iterator[RenderableType]:
+def _loadings(explanation: Explanation) -> Iterator[RenderableType]:
     columns, weights, shares = explanation.model.coding.labels, explanation.loadings, explanation.contributions
     heading = "weight" if explanation.loadings_give_scores else "loading"
     for i, name in enumerate(explanation.names[:MOST_LOADINGS]):
@@ -118,7 +126,7 @@ def loadings(explanation: Explanation) -> Iterator[RenderableType]:
         yield Text(f"The first {MOST_LOADINGS} are shown; --format csv has them all.", "dim")
 
 
-def column_shares(explanation: Explanation) -> Iterator[RenderableType]:
+def _column_shares(explanation: Explanation) -> Iterator[RenderableType]:
     model, shares = explanation.model, explanation.column_retained
     made = table("column", "variance", "kept in training" if explanation.drift else "kept", "")
     for j in np.argsort(shares, kind="stable")[:MOST_COLUMNS]:

@@ -53,8 +53,8 @@ def of_explanation(explanation: Explanation) -> Finding:
 
 def of_curse(result: Cube | Survival) -> Finding:
     if isinstance(result, Cube):
-        return Finding("With more dimensions, space empties and distances grow alike", list(curse.cube(result)), {})
-    *lead, verdict = curse.survival(result)
+        return Finding("With more dimensions, space empties and distances grow alike", list(curse.report(result)), {})
+    *lead, verdict = curse.report(result)
     return Finding(str(verdict), lead, {})
 
 

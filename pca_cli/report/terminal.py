@@ -4,10 +4,13 @@ import io
 import os
 import sys
 from collections.abc import Iterable
+from typing import Any
 
 from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
+
+from pca_cli.core.errors import printable
 
 WIDTH = 80
 ACCENT = "cyan"
@@ -18,12 +21,22 @@ def render(parts: Iterable[RenderableType], plain: bool = False) -> list[str]:
     terminal = not plain and sys.stdout is not None and sys.stdout.isatty()
     styled = terminal and not os.environ.get("NO_COLOR")
     text = io.StringIO()
-    console = Console(
-        file=text, markup=False, highlight=False, emoji=False, force_terminal=styled, width=None if terminal else 200
-    )
+    _printed(parts, file=text, force_terminal=styled, width=None if terminal else 200)
+    return [line.rstrip() + "\n" for line in text.getvalue().splitlines()]
+
+
+def for_notebook(parts: Iterable[RenderableType], cautions: Iterable[str]) -> str:
+    """As HTML, in which rich escapes the text."""
+    warnings = (Text(f"caution: {printable(caution)}", "bold") for caution in cautions)
+    console = _printed([*parts, *warnings], file=io.StringIO(), record=True, width=100, force_jupyter=False)
+    return console.export_html(inline_styles=True, code_format="<pre>{code}</pre>")
+
+
+def _printed(parts: Iterable[RenderableType], **settings: Any) -> Console:
+    console = Console(markup=False, highlight=False, emoji=False, **settings)
     for part in parts:
         console.print(part)
-    return [line.rstrip() + "\n" for line in text.getvalue().splitlines()]
+    return console
 
 
 def table(first: str, *others: str) -> Table:

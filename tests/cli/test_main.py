@@ -40,6 +40,12 @@ import pca_cli
         ("explain a.csv --plot a.bmp", ".png"),
         ("explain a.csv --memory lots", "500MB"),
         ("explain a.csv --jobs 0", "--jobs"),
+        ("explain a.csv --top 2.5", "--top takes a whole number"),
+        ("explain a.csv --variance most", "--variance takes a number"),
+        (f"explain a.csv --sample {2**63}", "--sample"),
+        ("explain a.csv --format yaml", "table, json, csv"),
+        ("explain a.csv --show all", "loadings"),
+        ("curse a.csv -k 2", "-k"),
         ("explain a.csv --encoding klingon", "unknown"),
         ("explain a.csv --delimiter ab", "one ASCII character"),
         ("curse --scale", "pca curse -"),
@@ -102,9 +108,10 @@ def test_colour_only_on_a_terminal_that_wants_it(pca, no_color):
         ("--help", {"numpy", "pyarrow", "pandas"}),
         ("explain m.npz", {"pyarrow", "pandas", "scipy", "matplotlib"}),
         (f"transform m.npz {PENGUINS}", {"pandas", "scipy", "matplotlib", "distributed", "pydantic"}),
+        (f"fit {PENGUINS} --variance 0.8 --skip 0 -o m.npz", {"pandas", "scipy", "pydantic"}),
         (f"explain {EMBEDDINGS}", {"pandas", "scipy", "matplotlib", "plotly", "distributed"}),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_heavy_libraries_are_imported_only_when_needed(pca, line, unwanted):
     pca(f"fit {PENGUINS} -o m.npz")

@@ -1,8 +1,9 @@
 import pytest
 
 from pca_cli.core.recipe import Recipe
+from pca_cli.pipeline.machine import Machine
 from pca_cli.pipeline.plan import Shape, plan_fit
-from pca_cli.pipeline.settings import Machine, Resources
+from pca_cli.pipeline.settings import Resources
 
 
 @pytest.mark.parametrize(
