@@ -11,6 +11,7 @@ import threading
 import traceback
 from pathlib import Path
 
+import fsspec
 import numpy as np
 import pandas as pd
 import pytest
@@ -18,11 +19,14 @@ from moto.core import DEFAULT_ACCOUNT_ID
 from moto.s3.models import s3_backends
 from moto.server import create_backend_app
 from numpy.testing import assert_allclose
-from oracle import WINE, axes, correlated, frame, ratios, svd
+from oracle import WINE, axes, correlated, frame, ratios, save, svd
 from werkzeug import Request, Response
 from werkzeug.serving import make_server
 
 import pca_cli
+from pca_cli.tables.models import load_model, save_model
+from pca_cli.tables.remote import Remote
+from pca_cli.tables.write import upload
 
 VALUES = correlated(300, 4)
 SECRET = "hush%2Fhush"
@@ -259,6 +263,39 @@ def test_of_two_updates_at_once_the_later_fails(pca, s3):
     s3.meddle = lambda request: request.method == "PUT" and s3.put("m.npz", theirs) and None
     pca.fails(f"fit s3://lake/m.npz {s3.put('c.csv', encoded(VALUES[200:]))} -o s3://lake/m.npz", "another run")
     assert s3.get("m.npz") == theirs
+
+
+@pytest.fixture
+def plain_store(pca):
+    """One without conditional writes, that holds a model of the first 100 rows."""
+    store = fsspec.filesystem("memory")
+    pca(f"fit {save(VALUES[:100], 'a.csv')} -k 2 -o memory://lake/m.npz")
+    yield store
+    store.rm("/lake", recursive=True)
+
+
+def test_an_update_elsewhere_keeps_others_out_while_it_is_sent(pca, plain_store, monkeypatch):
+    line, rivals, send = "fit memory://lake/m.npz {} -o memory://lake/m.npz", [], upload._send
+
+    def send_after_a_rival(*arguments):
+        monkeypatch.setattr(upload, "_send", send)
+        rivals.append(pca.run(line.format(save(VALUES[200:], "c.csv"))))
+        send(*arguments)
+
+    monkeypatch.setattr(upload, "_send", send_after_a_rival)
+    pca(line.format(save(VALUES[100:200], "b.csv")))
+    assert rivals[0].status == 1 and ".m.npz.lock" in rivals[0].err
+    pca(line.format("c.csv"))
+    assert_fits(pca.json("explain memory://lake/m.npz"), VALUES)
+    assert plain_store.find("/lake") == ["/lake/m.npz"]
+
+
+def test_an_update_elsewhere_that_was_overtaken_saves_nothing(pca, plain_store):
+    was, model = Remote.of("memory://lake/m.npz"), load_model("memory://lake/m.npz")
+    plain_store.pipe_file("/lake/m.npz", b"theirs")
+    with pytest.raises(pca_cli.PcaError, match="changed by another run"):
+        save_model(model, "memory://lake/m.npz", was)
+    assert plain_store.cat(plain_store.find("/lake")) == {"/lake/m.npz": b"theirs"}
 
 
 @pytest.mark.parametrize(

@@ -113,6 +113,7 @@ function foundMark(name, chart) {
 }
 
 // Each label takes the nearest free place. Zooming makes room for those that found none.
+// Plotly's textposition "auto" hides a label that would cover any marker, so arrows in a cloud would have no names.
 function placeLabels(plot, marks) {
   const { xaxis, yaxis } = plot._fullLayout;
   const [layer, taken, seen] = [plot.nextSibling, [], new Set()];
