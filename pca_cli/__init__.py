@@ -11,6 +11,10 @@ __all__ = ["Model", "PcaError", "PcaWarning", "fit", "load"]
 __version__ = "0.2.0"
 
 
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
+
+
 def __getattr__(name: str) -> Any:
     # The command imports this package too, and must start without pandas.
     if name in __all__:

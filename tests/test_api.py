@@ -143,6 +143,7 @@ def test_the_keywords_are_the_flags():
 
 def test_help_tells_what_each_keyword_does():
     assert "top=N: Then keep the N columns that vary most." in pydoc.render_doc(pca_cli.fit)
+    assert {"fit", "load", "Model"} < set(dir(pca_cli))
     assert "top=" not in pydoc.render_doc(pca_cli.Model.transform)
 
 

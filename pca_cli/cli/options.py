@@ -49,8 +49,14 @@ def _flags(taker: Any) -> Iterator[tuple[Parameter, Flag]]:
 def _option(parameter: Parameter, flag: Flag) -> Parameter:
     """To Typer a value is text, and None if it was not given."""
     kind = list[str] if get_origin(parameter.annotation.__origin__) is tuple else str if flag.metavar else bool
-    names = (flag.names or dashed(parameter.name)).split()
-    option = typer.Option(*names, metavar=flag.metavar, help=flag.help, rich_help_panel=flag.panel, show_default=False)
+    option = typer.Option(
+        *(flag.names or dashed(parameter.name)).split(),
+        metavar=flag.metavar,
+        help=flag.help,
+        rich_help_panel=flag.panel,
+        show_default=False,
+        autocompletion=(lambda: list(flag.choices)) if flag.choices else None,
+    )
     default = Parameter.empty if parameter.default is Parameter.empty else None
     return Parameter(parameter.name, Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind | None, option])
 

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from pca_cli.core.errors import counted, percent, shortened
 from pca_cli.core.verdicts.drift import Drift, Share
-from pca_cli.core.verdicts.explanation import Explanation
+from pca_cli.core.verdicts.explanation import Explanation, largest
 from pca_cli.report.terminal import fitted, table
 
 
@@ -32,7 +32,7 @@ def summary(explanation: Explanation) -> Iterator[RenderableType]:
     if len(drift.tables) > 1:
         made = table("table", "rows", "outside", "")
         for share in drift.tables:
-            outside = "-" if drift.expected is None else percent(share.flagged)
+            outside = "-" if drift.expected is None or not share.rows else percent(share.flagged)
             mark = Text("drift" * drift.is_excess(share, sampled), "red")
             made.add_row(shortened(share.name, 50), f"{share.rows:,}", outside, mark)
         yield made
@@ -40,15 +40,14 @@ def summary(explanation: Explanation) -> Iterator[RenderableType]:
 
 
 def _columns(drift: Drift, columns: list[str]) -> Iterator[str]:
-    def largest(sizes: np.ndarray, least: float = 0.005) -> list[tuple[int, str]]:
-        order = np.argsort(-np.nan_to_num(sizes), kind="stable")[:8].tolist()
-        return [(j, shortened(columns[j], 26)) for j in order if sizes[j] > least]
+    def leading(sizes: np.ndarray) -> list[tuple[int, str]]:
+        return [(j, shortened(columns[j], 26)) for j in largest(sizes, 8).tolist() if sizes[j] > 0.005]
 
-    if departed := largest(drift.departures):
+    if departed := leading(drift.departures):
         yield fitted(
-            "No longer constant: ", (f"{name} ({counted(drift.departures[j], 'row')})" for j, name in departed), ", "
+            "No longer constant: ", (f"{name} ({counted(drift.departures[j], 'row')})" for j, name in departed)
         )
-    if moved := largest(np.abs(drift.shift)):
-        yield fitted("Means moved most: ", (f"{name} {drift.shift[j]:+.2f} sd" for j, name in moved), ", ")
-    if changed := largest(np.abs(np.log(drift.spread + 1e-300))):
-        yield fitted("Spreads changed most: ", (f"{name} ×{drift.spread[j]:.2f}" for j, name in changed), ", ")
+    if moved := leading(np.abs(drift.shift)):
+        yield fitted("Means moved most: ", (f"{name} {drift.shift[j]:+.2f} sd" for j, name in moved))
+    if changed := leading(np.abs(np.log(drift.spread + 1e-300))):
+        yield fitted("Spreads changed most: ", (f"{name} ×{drift.spread[j]:.2f}" for j, name in changed))

@@ -1,6 +1,8 @@
 """A model in the terminal: its variance table, its components in words, and what it serves worst."""
 
+import re
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 from rich.console import RenderableType
@@ -8,11 +10,12 @@ from rich.text import Text
 
 from pca_cli.core.errors import counted, percent, shortened
 from pca_cli.core.steps import steps_of
-from pca_cli.core.verdicts.explanation import Explanation
+from pca_cli.core.verdicts.explanation import Explanation, largest
 from pca_cli.report import drift
 from pca_cli.report.terminal import ACCENT, bar, fitted, table
 
 MOST_LOADINGS, MOST_COLUMNS = 30, 200  # rows of the long tables; CSV and JSON have them all
+_NUMBER = re.compile(r"[-+]?[\d.,]+")
 
 
 def report(explanation: Explanation, show: str | None, most: int | None) -> Iterator[RenderableType]:
@@ -24,48 +27,38 @@ def report(explanation: Explanation, show: str | None, most: int | None) -> Iter
 
 def overview(explanation: Explanation) -> Iterator[RenderableType]:
     """At most 24 lines of 80 columns, whatever the size of the table."""
-    checking = explanation.drift is not None
+    model, checking = explanation.model, explanation.drift is not None
     yield from _variance(explanation, most=4 if checking else 7)
     known = [f"{rule}: {k}" for rule, k in explanation.rules.items() if k is not None and not checking]
     if known:
-        yield fitted("k to reach ", known, ", ").replace("auto:", "above the noise:")
+        yield fitted("k to reach ", known).replace("auto:", "above the noise:")
     yield ""
-    lines = _formulas(explanation) if explanation.model.selected is None else _stand_ins(explanation)
-    yield from list(lines)[: 2 if checking else 4 if explanation.model.selected is None else 6]
+    lines, most = (_formulas(explanation), 4) if model.selected is None else (_stand_ins(explanation), 6)
+    yield from islice(lines, 2 if checking else most)
     yield ""
-    shares, columns = explanation.variable_retained, explanation.model.coding.variables
-    worst = [j for j in np.argsort(shares, kind="stable")[:8] if shares[j] < 0.995]
-    if worst and explanation.model.kernel is None:
-        yield fitted(
-            f"Least kept{' in training' * checking}: ",
-            (f"{shortened(columns[j], 30)} {shares[j]:.0%}" for j in worst),
-            ", ",
-        )
-    groups, variances = explanation.groups, explanation.model.explained_variance
-    for column in sorted(groups, key=lambda name: (groups[name].chance - groups[name].shares) @ variances)[
-        : 3 - checking
-    ]:
-        between, chance = groups[column].shares, groups[column].chance
-        strongest = [i for i in np.argsort(-between, kind="stable")[:3] if between[i] >= min(0.05, between.max())]
-        items = (f"{between[i]:.0%} of {shortened(explanation.names[i], 26)}" for i in strongest)
-        luck = f" ({chance:.0%} by chance)" if chance >= 0.05 else ""
-        yield fitted(
-            f"Groups of {shortened(column, 24) or 'column 1'}{luck}{' in the new rows' * checking} explain ",
-            items,
-            ", ",
-        )
+    shares, columns = explanation.variable_retained, model.coding.variables
+    worst = [f"{shortened(columns[j], 30)} {shares[j]:.0%}" for j in largest(-shares, 8) if shares[j] < 0.995]
+    if worst and model.kernel is None:
+        yield fitted(f"Least kept{' in training' * checking}: ", worst)
+    yield from islice(_groupings(explanation), 2 if checking else 3)
+
+
+def _groupings(explanation: Explanation) -> Iterator[str]:
+    """From the one that explains most beyond chance."""
+    variances, where = explanation.model.explained_variance, " in the new rows" * (explanation.drift is not None)
+    for column, each in sorted(explanation.groups.items(), key=lambda at: (at[1].chance - at[1].shares) @ variances):
+        strongest = [i for i in largest(each.shares, 3) if each.shares[i] >= min(0.05, each.shares.max())]
+        items = (f"{each.shares[i]:.0%} of {shortened(explanation.names[i], 26)}" for i in strongest)
+        luck = f" ({each.chance:.0%} by chance)" if each.chance >= 0.05 else ""
+        yield fitted(f"Groups of {shortened(column, 24) or 'column 1'}{luck}{where} explain ", items)
 
 
 def _variance(explanation: Explanation, most: int | None) -> Iterator[RenderableType]:
     """With `most`, only the first components and those at the cut."""
     model, spectrum, kept = explanation.model, explanation.spectrum, len(explanation.names)
     recipe = model.recipe
-    steps = (
-        [step.title for step in steps_of(recipe)]
-        + ["scaled"] * recipe.scale
-        + ["Pareto"] * recipe.pareto
-        + ["weighted"] * (recipe.weights is not None)
-    )
+    steps = [step.title for step in steps_of(recipe)]
+    steps += ["scaled"] * recipe.scale + ["Pareto"] * recipe.pareto + ["weighted"] * (recipe.weights is not None)
     training = explanation.drift is not None
     shape = f"{counted(model.n_samples, 'row')} × {counted(len(model.coding.variables), 'column')}"
     shape += f" ({len(model.columns):,} with levels)" * bool(model.coding.categories)
@@ -77,7 +70,7 @@ def _variance(explanation: Explanation, most: int | None) -> Iterator[Renderable
         if most is not None and len(shown) > most:
             shown = shown[:most] if kept < most else [*shown[: most - 3], *shown[kept - 1 : kept + 1]]
         made = table("", "variance", "share", "cumulative", "")
-        largest = max(component.ratio for component in spectrum)
+        widest = max(component.ratio for component in spectrum)
         for before, i in zip([-1, *shown], shown, strict=False):
             row = spectrum[i]
             if i > before + 1:
@@ -86,18 +79,13 @@ def _variance(explanation: Explanation, most: int | None) -> Iterator[Renderable
                 made.add_row("─ cut", *("─" * width for width in (8, 6, 10, 24)), style="dim")
             figures = (_figure(row.variance), percent(row.ratio), percent(row.cumulative))
             made.add_row(
-                shortened(row.component, 24), *figures, bar(row.ratio / largest), style=None if row.kept else "dim"
+                shortened(row.component, 24), *figures, bar(row.ratio / widest), style=None if row.kept else "dim"
             )
         yield made
     retained = explanation.retained
-    summary = (
-        f"Kept {kept:,} of {len(model.columns):,} dimensions"
-        if model.kernel is None
-        else f"Kept {counted(kept, 'component')}"
-    )
-    yield Text(
-        f"{summary}: {percent(retained)} of the {'training ' * training}variance, {percent(1 - retained)} lost.", "bold"
-    )
+    what = f"{kept:,} of {len(model.columns):,} dimensions" if model.kernel is None else counted(kept, "component")
+    cost = f"{percent(retained)} of the {'training ' * training}variance, {percent(1 - retained)} lost"
+    yield Text(f"Kept {what}: {cost}.", "bold")
     if model.selected is not None:
         yield f"As many principal components would keep {percent(explanation.pca_retained)}."
     if explanation.lost_to_bins is not None:
@@ -113,7 +101,7 @@ def _loadings(explanation: Explanation) -> Iterator[RenderableType]:
         made = table(
             shortened(name, 30), *(["correlation"] if weights is None else [heading, "correlation", "contribution"]), ""
         )
-        for j in np.argsort(-sizes, kind="stable")[:MOST_LOADINGS]:
+        for j in largest(sizes, MOST_LOADINGS):
             figures = [f"{correlations[j]:.3f}"]
             if weights is not None:
                 figures = [_weight(weights[i], j, 3), *figures, percent(sizes[j])]
@@ -129,7 +117,7 @@ def _loadings(explanation: Explanation) -> Iterator[RenderableType]:
 def _column_shares(explanation: Explanation) -> Iterator[RenderableType]:
     model, shares = explanation.model, explanation.column_retained
     made = table("column", "variance", "kept in training" if explanation.drift else "kept", "")
-    for j in np.argsort(shares, kind="stable")[:MOST_COLUMNS]:
+    for j in largest(-shares, MOST_COLUMNS):
         made.add_row(
             shortened(model.coding.labels[j], 32), _figure(model.column_variance[j]), percent(shares[j]), bar(shares[j])
         )
@@ -160,9 +148,10 @@ def _formulas(explanation: Explanation) -> Iterator[Text]:
     )
     leading = [i + side for i in range(min(k, 2)) for side in (0, k)] if model.method.paired else range(min(k, 4))
     for i in leading:
-        order = [j for j in np.argsort(-np.round(sizes[i], 12), kind="stable")[:20] if weights[i, j]]
+        order = [j for j in largest(np.round(sizes[i], 12), 20) if weights[i, j]]
         names = {j: shortened(model.coding.labels[j], 26) for j in order}
-        names |= {j: f"[{name}]" for j, name in names.items() if j >= model.coding.kept}
+        # Without brackets, a level would read as an equation, and a wavelength as another weight.
+        names |= {j: f"[{name}]" for j, name in names.items() if j >= model.coding.kept or _NUMBER.fullmatch(name)}
         terms = [f"{'-' if weights[i, j] < 0 else '+'} {_weight(np.abs(weights[i]), j, 2)} {names[j]}" for j in order]
         alone = 1 if relation == "=" else len(terms)  # a sum, or only a list
         terms[:alone] = [term.removeprefix("+ ").replace("- ", "-", term.startswith("-")) for term in terms[:alone]]
@@ -175,14 +164,14 @@ def _formulas(explanation: Explanation) -> Iterator[Text]:
 def _by_variable(explanation: Explanation, i: int) -> Iterator[Text]:
     if (shares := explanation.variable_contributions) is not None:
         names = explanation.model.coding.variables
-        items = (f"{shortened(names[j], 26)} {shares[i, j]:.0%}" for j in np.argsort(-shares[i], kind="stable")[:20])
-        yield Text(fitted("  by column: ", items, ", "))
+        items = (f"{shortened(names[j], 26)} {shares[i, j]:.0%}" for j in largest(shares[i], 20))
+        yield Text(fitted("  by column: ", items))
 
 
 def _stand_ins(explanation: Explanation) -> Iterator[Text]:
     for name, others in explanation.stands_for.items():
         if others:
-            yield Text(fitted(f"{shortened(name, 26)} stands for ", (shortened(other, 26) for other in others), ", "))
+            yield Text(fitted(f"{shortened(name, 26)} stands for ", (shortened(other, 26) for other in others)))
 
 
 def _weight(weights: np.ndarray, j: int, decimals: int) -> str:

@@ -8,7 +8,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from pca_cli.core.errors import counted, percent, shortened
-from pca_cli.core.verdicts.explanation import Explanation, Scatter
+from pca_cli.core.verdicts.explanation import Explanation, Scatter, largest
 from pca_cli.core.verdicts.geometry import Cube
 from pca_cli.core.verdicts.neighbours import Survival
 from pca_cli.report import curse, drift, terminal
@@ -62,7 +62,7 @@ def _meanings(explanation: Explanation) -> Iterator[str]:
     labels = explanation.model.coding.labels
     for i, name in enumerate(explanation.names[:3]):
         correlations = explanation.correlations[i]
-        order = np.argsort(-np.abs(correlations), kind="stable")[:4]
+        order = largest(np.abs(correlations), 4)
         order = order[np.abs(correlations[order]) > 0.5 * np.abs(correlations).max()]
         ways = []
         for verb, sign in (("rises", 1), ("falls", -1)):

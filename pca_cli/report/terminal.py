@@ -53,7 +53,7 @@ def bar(share: float, width: int = 24, style: str = ACCENT) -> Text:
     return Text("█" * whole + " ▏▎▍▌▋▊▉"[eighths].strip(), style)
 
 
-def fitted(start: str, items: Iterable[str], separator: str) -> str:
+def fitted(start: str, items: Iterable[str], separator: str = ", ") -> str:
     """`start` and as many `items` as fit on a line, with an ellipsis if some do not."""
     line = start
     for number, item in enumerate(items):

@@ -26,6 +26,8 @@ class Format:
         return import_module(f"pca_cli.tables.{module}")
 
 
+_ARROW = rb"ARROW1\0|FEA1|\xff{4}...\0"
+_RECORD = rb'(\xef\xbb\xbf)?\s*\{\s*("[^\n]*"\s*:|\})'
 _FLOAT = rb" -?\d+\.?\d*(e[-+]?\d+)?"
 _WORD_VECTORS = rb'(\d+ \d+ ?\r?\n\S+(F){3,}|(?![-+.]?\d|"\S)\S+(?= -?\d+\.)(F){20,}) ?\r?\n'.replace(b"F", _FLOAT)
 
@@ -34,23 +36,8 @@ FORMATS = (
     TEXT,
     Format("tsv", (".tsv", ".tab"), "text.table", "write.text", binary=False),
     Format("parquet", (".parquet", ".pq"), "readers.parquet", "write.parquet", rb"PAR1[\x15\x19]", lists=True),
-    Format(
-        "arrow",
-        (".arrow", ".feather", ".ipc", ".arrows"),
-        "readers.arrow",
-        "write.arrow",
-        rb"ARROW1\0|FEA1|\xff{4}...\0",
-        lists=True,
-    ),
-    Format(
-        "jsonl",
-        (".jsonl", ".ndjson"),
-        "readers.jsonl",
-        "write.jsonl",
-        rb'(\xef\xbb\xbf)?\s*\{\s*("[^\n]*"\s*:|\})',
-        False,
-        True,
-    ),
+    Format("arrow", (".arrow", ".feather", ".ipc", ".arrows"), "readers.arrow", "write.arrow", _ARROW, lists=True),
+    Format("jsonl", (".jsonl", ".ndjson"), "readers.jsonl", "write.jsonl", _RECORD, binary=False, lists=True),
     Format("npy", (".npy",), "readers.npy", "write.npy", rb"\x93NUMPY"),
     Format("xlsx", (".xlsx", ".xlsm"), "readers.workbook", "write.xlsx", rb"PK\x03\x04"),
     Format("xls", (".xls", ".xlsb", ".ods"), "readers.workbook", None, rb"\xd0\xcf\x11\xe0"),
@@ -64,6 +51,7 @@ FORMATS = (
 )
 WRITTEN = {format.name: format for format in FORMATS if format.writer}
 
+_RESAVE = "Save the table as CSV or Parquet."
 _NO_TABLES = {
     "a PDF": rb"%PDF-",
     "a picture": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a",
@@ -79,7 +67,7 @@ def recognised(head: bytes, name: str, utf8: bool) -> Format:
     """By its content. The name counts only for a binary file that is too damaged to tell."""
     for what, signature in _NO_TABLES.items():
         if re.match(signature, head):
-            raise PcaError(f"{name} is {what}, which pca does not read.", "Save the table as CSV or Parquet.")
+            raise PcaError(f"{name} is {what}, which pca does not read.", _RESAVE)
     for format in FORMATS:
         if format.signature and re.match(format.signature, head, re.S):
             return format
@@ -88,9 +76,7 @@ def recognised(head: bytes, name: str, utf8: bool) -> Format:
     if utf8 and not wide and len(re.findall(rb"[\0-\x08\x0e-\x19]", start)) > max(2, len(start) / 50):
         if (format := named_format(name) or TEXT).binary:
             return format
-        raise PcaError(
-            f"{name} is a binary file of a kind that pca does not read.", "Save the table as CSV or Parquet."
-        )
+        raise PcaError(f"{name} is a binary file of a kind that pca does not read.", _RESAVE)
     return TEXT
 
 

@@ -22,6 +22,7 @@ from pca_cli.tables.reading import Reading
 from pca_cli.tables.remote import Remote, RemoteFile, joined, names_below, top_of
 from pca_cli.tables.stream import PATIENCE, FileStream, Stream
 
+_PLAIN = (".txt", ".dat", ".data", ".raw", ".counts", ".sf", ".traw", "")  # suffixes of tables that name no format
 _TENX = (r"matrix\.mtx(\.gz)?$", r"barcodes\.tsv(\.gz)?$", r"(features|genes)\.tsv(\.gz)?$")
 
 
@@ -196,22 +197,13 @@ def listing(path: str) -> tuple[list[str], list[str]]:
     folders = {_folder(file) for file in files if re.search(_TENX[0], shown(file))}
     folders = {folder for folder in folders if _triplet(file for file in files if _folder(file) == folder)}
     for file in files:
-        known = named_format(file) or suffixes(file)[0] in (
-            ".txt",
-            ".dat",
-            ".data",
-            ".raw",
-            ".counts",
-            ".sf",
-            ".traw",
-            "",
-        )
+        name = os.path.basename(shown(file))
         if (folder := _folder(file)) in folders:
-            tables += [folder] * bool(re.search(_TENX[0], shown(file)))
+            tables += [folder] * bool(re.search(_TENX[0], name))
+        elif (named_format(file) or suffixes(file)[0] in _PLAIN) and not name.lower().startswith("readme"):
+            tables.append(file)
         else:
-            (tables if known and not os.path.basename(shown(file)).lower().startswith("readme") else others).append(
-                file
-            )
+            others.append(file)
     if not tables:
         raise PcaError(f"the folder {shown(path)} holds no tables.")
     return tables, others

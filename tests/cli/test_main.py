@@ -135,6 +135,11 @@ def test_a_closed_standard_output_is_an_error(pca, line):
     assert (done.returncode, done.stderr) == (1, b"error: cannot write standard output: it is closed.\n")
 
 
+def test_the_shell_completes_a_choice(pca):
+    asking = {"_PCA_COMPLETE": "complete_bash", "COMP_WORDS": "pca explain --method k", "COMP_CWORD": "3"}
+    assert pca.process("", env=os.environ | asking).stdout.split() == [b"kernel"]
+
+
 def test_a_huge_number_of_jobs(pca):
     assert pca.process(f"explain {WINE} --jobs {10**30}").returncode == 0
 

@@ -92,6 +92,16 @@ def test_missing_beside_a_model_is_for_that_run(pca):
     pca.fails("explain m.npz gaps.csv --missing error", "line 2", "x1")
 
 
+def test_a_dead_column_or_an_empty_table_does_not_pass_for_healthy(pca):
+    table = frame(correlated(50, 3))
+    pca(f"fit {save(table, 'a.csv')} -k 2 --missing mean -o m.npz")
+    dead = save(table.assign(x1=np.nan), "dead.csv")
+    pca.fails(f"explain m.npz a.csv {dead} --max-outliers 0.1 --missing drop", "dead.csv", "x1")
+    assert ["none.csv", "0", "-"] in map(
+        str.split, pca(f"explain m.npz a.csv {save(table[:0], 'none.csv')}").out.split("\n")
+    )
+
+
 @pytest.mark.parametrize("draw", ["lognormal", "standard_t"])
 def test_wide_scaled_heavy_tails_are_not_drift(pca, draw):
     values = getattr(np.random.default_rng(0), draw)(*[3] * (draw == "standard_t"), size=(560, 300))

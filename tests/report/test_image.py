@@ -5,6 +5,7 @@ from itertools import combinations
 from pathlib import Path
 from xml.etree import ElementTree
 
+import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
@@ -76,6 +77,21 @@ def test_labels_do_not_collide_and_those_left_out_are_counted(svg, rows):
     missed = re.search(r"No room for (\d+)", "".join(root.itertext()))
     assert len(labels) >= 38
     assert len(labels) + int(missed[1] if missed else 0) == rows
+
+
+def test_the_names_of_rows_leave_room_for_those_of_arrows(svg):
+    table = frame(correlated(200, 5)).assign(name=[f"a rather long name {i}" for i in range(200)])
+    assert {f"x{j}" for j in range(5)} < texts(
+        svg(f"explain {save(table, 'a.csv')} --scale --show scores --label name")
+    )
+
+
+@pytest.mark.parametrize("setting", ["figure.autolayout", "figure.constrained_layout.use"])
+def test_a_users_layout_setting_changes_nothing(pca, setting):
+    pca(f"explain {WINE} --color proline --plot a.svg")
+    with matplotlib.rc_context({setting: True}):
+        pca(f"explain {WINE} --color proline --plot b.svg")
+    assert Path("a.svg").read_bytes() == Path("b.svg").read_bytes()
 
 
 def test_the_outliers_are_named_beside_their_limits(pca, svg):

@@ -139,6 +139,11 @@ def test_drift_on_a_phone(pca, opened):
     assert all(plot.bounding_box()["width"] > 300 for plot in page.locator(".plot").all())
 
 
+def test_a_short_scree_counts_whole_components(opened):
+    page = opened(f"explain {save(correlated(30, 2), 'a.csv')}")
+    assert page.locator("#variance .xtick text").all_text_contents() == ["1", "2"]
+
+
 def test_curse(pca, opened):
     page = opened(f"curse {EMBEDDINGS}")
     assert page.inner_text("h1") == pca(f"curse {EMBEDDINGS}").out.splitlines()[-1]

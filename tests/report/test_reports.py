@@ -28,6 +28,11 @@ def test_the_overview_fits_one_screen(pca, flags):
     assert max(map(cell_len, lines)) <= 80
 
 
+def test_a_numeric_name_is_told_from_its_weight(pca):
+    table = pd.DataFrame({"1100": [0, 3, 6], "1102": [0, 4, 8]})
+    assert "PC1 = 0.80 [1102] + 0.60 [1100]" in pca(f"explain {save(table, 'a.parquet')}").out
+
+
 def test_the_overview_of_the_wine(pca):
     out = pca(f"explain {WINE} --scale -k 2").out
     assert "PC1       4.706   36.2%       36.2%  ████" in out

@@ -79,9 +79,8 @@ def _measured(model: Model, rows: np.ndarray) -> np.ndarray:
     t2, q, n = distances.t2, distances.q, model.n_samples
     if model.recipe.scale and model.effective_rows is None and n > 5:
         t2, q = np.array([t2, q]) * _unscaled_growth(standardised[:, : model.coding.kept], n, len(model.columns))
-    if (
-        constants_bind(model) and model.effective_rows is None
-    ):  # had a row been new, a column that it alone uses would have been constant (Good, 1953)
+    if constants_bind(model) and model.effective_rows is None:
+        # Had a row been new, a column that it alone uses would have been constant (Good, 1953).
         alone = np.square(standardised) > (1 - 1e-9) * (n - 1) ** 2 / n * model.column_variance
         t2 = np.where(alone[:, model.column_variance > 0].any(axis=1), BEYOND, t2)
     return np.array([t2, q])

@@ -19,6 +19,11 @@ if TYPE_CHECKING:
 SHARES = (0.8, 0.9, 0.95, 0.99)
 
 
+def largest(sizes: np.ndarray, most: int | None = None) -> np.ndarray:
+    """Their places, from the largest down. Ties stay in order, so that a report is the same on every machine."""
+    return np.argsort(-sizes, kind="stable")[:most]
+
+
 @dataclass(frozen=True)
 class Component:
     component: str
@@ -153,7 +158,7 @@ class Explanation:
     def stands_for(self) -> dict[str, list[str]]:
         """For each selected column, those left out that it correlates with most, the closest first."""
         sizes, found = np.abs(self.correlations), {name: list[str]() for name in self.names}
-        for j in np.argsort(-sizes.max(axis=0), kind="stable").tolist():
+        for j in largest(sizes.max(axis=0)).tolist():
             if self.model.columns[j] not in found and self.model.column_variance[j]:
                 found[self.names[sizes[:, j].argmax()]].append(self.model.columns[j])
         return found
@@ -194,11 +199,8 @@ class Explanation:
             notes.append(f"constant, so left at zero: {listed(constant)}")
         if model.selected is None and k < len(model.spectrum) and model.spectrum[k] > 0.95 * model.spectrum[k - 1]:
             notes.append(f"components {k} and {k + 1} have nearly equal variance, so the last axis kept is unstable")
-        if (
-            model.recipe.components == "all"
-            and model.method.has_limits
-            and k < min(model.n_samples - 1, model.free_shape[1])
-        ):
+        deficient = k < min(model.n_samples - 1, model.free_shape[1])
+        if model.recipe.components == "all" and model.method.has_limits and deficient:
             notes.append(
                 f"the rank is {k}: no other direction has a variance that can be told from zero beside the first"
             )

@@ -9,8 +9,6 @@ from pca_cli.core.model import Model
 from pca_cli.core.steps.l2 import unit_rows
 from pca_cli.core.verdicts import geometry
 
-PIECE_CELLS = 1 << 19  # of distances held at once
-
 
 @dataclass(frozen=True)
 class Level:
@@ -116,7 +114,7 @@ class Search:
         self.found = [Found(np.empty(0, int), np.empty(0), np.empty(0))] * len(self.sample)
 
     def candidates(self, rows: np.ndarray, ids: np.ndarray) -> Nearest | None:
-        step = max(1, PIECE_CELLS // len(self.ids))
+        step = max(1, geometry.PIECE_CELLS // len(self.ids))
         pieces = [self._within_bars(rows[i : i + step], ids[i : i + step]) for i in range(0, len(rows), step)]
         return Nearest(self.count, [Found.joined(each) for each in zip(*pieces, strict=True)]) if pieces else None
 

@@ -42,12 +42,10 @@ def summaries(rows: np.ndarray) -> Iterator[str]:
         return
     for cut in range(max(count - 8, 6), count):
         above = rows[:cut]
-        figures = [figure(above, axis=0) for figure in (np.min, np.max, np.mean, np.median)] + [
-            above.std(axis=0, ddof=1)
-        ]
-        near = np.abs(rows[cut] - figures) <= 1e-3 ** (3 / max(width, 4)) / 2 * figures[-1].clip(
-            max=np.abs(figures) + 1e-300
-        )
+        spread = above.std(axis=0, ddof=1)
+        figures = [*(figure(above, axis=0) for figure in (np.min, np.max, np.mean, np.median)), spread]
+        tolerance = 1e-3 ** (3 / max(width, 4)) / 2 * spread.clip(max=np.abs(figures) + 1e-300)
+        near = np.abs(rows[cut] - figures) <= tolerance
         if near.all(axis=1).any() and not (rows[cut] == above).all(axis=1).any():
             yield f"row {cut + 1:,} is a summary of those above, such as their mean; to stop there, use --rows {cut}"
             return
@@ -94,8 +92,7 @@ def _stand_ins(ordered: np.ndarray) -> Iterator[float]:
             continue
         rest = ordered[ordered != value]
         repeats, gaps = len(ordered) - len(rest), np.sort(np.abs(rest - value))
-        apart = gaps[0] > (2.5 if repeats > 2 else 5) * rest.std() and gaps[0] > 3 * (
-            gaps[min(3, len(gaps) - 1)] - gaps[0]
-        )
+        fourth = gaps[min(3, len(gaps) - 1)]
+        apart = gaps[0] > (2.5 if repeats > 2 else 5) * rest.std() and gaps[0] > 3 * (fourth - gaps[0])
         if apart and (repeats > 1 or nines):
             yield float(f"{value:.7g}")

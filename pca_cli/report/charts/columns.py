@@ -8,7 +8,7 @@ from pca_cli.core.errors import percent, shortened
 from pca_cli.core.model import Model
 from pca_cli.core.steps import steps_of
 from pca_cli.core.verdicts.drift import Drift
-from pca_cli.core.verdicts.explanation import Explanation
+from pca_cli.core.verdicts.explanation import Explanation, largest
 from pca_cli.core.view import View
 from pca_cli.report.charts.chart import BLUE, COLOURS, GREY, INK, RED, Axis, Chart, Mark
 
@@ -53,15 +53,8 @@ def loadings(view: View, pair: Pair, alone: bool = False) -> Chart:
         marks = [levels(view, pair, MOST_LEVELS if alone else MOST_LEVELS // 3)]
         note = _top("The leading", len(marks[0].x), len(model.columns) - model.coding.kept, "levels")
         x, y = (axis(view, i) for i in pair)
-        origin = tuple(view.units[1][list(pair)])
-        return Chart(
-            "Levels, each at the mean of its rows" + " before --unit" * model.recipe.unit,
-            x,
-            y,
-            marks,
-            note,
-            origin=origin,
-        )
+        title = "Levels, each at the mean of its rows" + " before --unit" * model.recipe.unit
+        return Chart(title, x, y, marks, note, origin=tuple(view.units[1][list(pair)]))
     title, matrix = "Loadings", view.weights
     if model.method.loadings is None or model.method.selects or model.method.paired:
         title, matrix = "Correlations", view.correlations
@@ -85,7 +78,7 @@ def loadings(view: View, pair: Pair, alone: bool = False) -> Chart:
 
 def circle(view: View, pair: Pair) -> Chart:
     x, y = view.correlations[list(pair)]
-    order = np.argsort(-np.hypot(x, y), kind="stable")[:MOST_DOTS]
+    order = largest(np.hypot(x, y), MOST_DOTS)
     count = MOST_ARROWS if len(x) > 20 else len(x)
     first, rest = order[:count], order[count:]
     marks = [
@@ -101,7 +94,7 @@ def circle(view: View, pair: Pair) -> Chart:
 def levels(view: View, pair: Pair, most: int) -> Mark:
     """A level's scale is such that its covariance with a score, over that scale, is the mean score of its rows."""
     model, both, first = view.model, list(pair), view.model.coding.kept
-    order = first + np.argsort(-np.hypot(*view.correlations[both, first:]), kind="stable")[:most]
+    order = first + largest(np.hypot(*view.correlations[both, first:]), most)
     means = view.covariances[both][:, order] / model.preparation.scale[order]
     x, y = means * view.units[0][both, None] + view.units[1][both, None]
     return Mark("dots", x, y, INK, _names(model, order))
@@ -109,7 +102,7 @@ def levels(view: View, pair: Pair, most: int) -> Mark:
 
 def kept(explanation: Explanation) -> Chart:
     shares, names = explanation.variable_retained, explanation.model.coding.variables
-    order = np.argsort(shares, kind="stable")[:MOST_BARS]
+    order = largest(-shares, MOST_BARS)
     x, y = Axis("share of its variance", scale="percent"), Axis(ticks=[shortened(names[j], 24) for j in order])
     marks = [Mark("across", shares[order], np.arange(len(order)), BLUE)]
     return Chart("What is kept of each column", x, y, marks, _top("The least kept", len(order), len(shares)))
@@ -121,7 +114,7 @@ def shifts(view: View, drift: Drift) -> Chart:
         x, y = _curve(view.model, steps, drift.shift)
         return Chart(title, _span(view.model), size, [Mark("line", x, 0 * x, GREY), Mark("line", x, y, RED)])
     shift = np.nan_to_num(drift.shift)
-    order = np.argsort(-np.abs(shift), kind="stable")[:MOST_ROWS]
+    order = largest(np.abs(shift), MOST_ROWS)
     marks, note = [Mark("across", shift[order], np.arange(len(order)), RED)], _top("The top", len(order), len(shift))
     return Chart(title, size, Axis(ticks=_names(view.model, order)), marks, note)
 

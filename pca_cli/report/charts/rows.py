@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 
 from pca_cli.core.errors import counted, percent, shortened
-from pca_cli.core.verdicts.explanation import Explanation, Scatter
+from pca_cli.core.verdicts.explanation import Explanation, Scatter, largest
 from pca_cli.core.view import View
 from pca_cli.report.charts import columns
 from pca_cli.report.charts.chart import INK, RED, Axis, Chart, Mark
@@ -19,20 +19,21 @@ def scores(explanation: Explanation, view: View, scatter: Scatter, pair: columns
     model, both = view.model, list(pair)
     points, origin = scatter.scores[:, both].T, view.units[1][both]
     sizes = np.sqrt(view.variance[both]) * view.units[0][both]
-    marks, notes = _named(scatter, points), [sampling(scatter)]
-    if marks and len(scatter.ids) > MOST_NAMES:
+    marks, names, notes = list[Mark](), _named(scatter, points), [sampling(scatter)]
+    if names and len(scatter.ids) > MOST_NAMES:
         notes.append(f"Names go to the {MOST_NAMES} farthest.")
     if explanation.drift is not None:
-        marks = [*_training(explanation, view, both), *marks]
+        marks = _training(explanation, view, both)
     elif not (view.lone or model.recipe.unit or model.kernel):
         if model.coding.categories:
             marks.append(columns.levels(view, pair, MOST_LEVELS))
         if 0 < model.coding.kept <= 100 and len(model.columns) > 2 and columns.ordered_axis(view) is None:
             tips = view.correlations[both, : model.coding.kept]
-            best = np.argsort(-np.hypot(*tips), kind="stable")[:MOST_ARROWS]
+            best = largest(np.hypot(*tips), MOST_ARROWS)
             x, y = tips[:, best] * REACH * sizes[:, None] + origin[:, None]
             marks.append(Mark("arrows", x, y, INK, [shortened(model.columns[j], 22) for j in best]))
             notes.append("Arrows: the columns' correlations.")
+    marks += names  # last, so that they do not take the room of the arrows' names
     # Equal units show the true shape, but would flatten the weak components of a wide table, which often matter.
     equal = not model.method.selects and (len(model.columns) <= 3 or not 0 < sizes.min() < sizes.max() / 4)
     notes.append("" if equal or model.method.selects else "The axes differ in scale.")
@@ -46,10 +47,7 @@ def outliers(scatter: Scatter) -> Chart:
     judged = scatter.judged
     assert judged is not None
     t2, t2_axis = _distance("T², the distance within the model", judged.t2, judged.limits.t2)
-    limits = [
-        (f"T² limit {judged.limits.t2:.3g}", judged.limits.t2),
-        (f"Q limit {judged.limits.q:.3g}", judged.limits.q),
-    ]
+    limits = [(f"{name} limit {at:.3g}", at) for name, at in (("T²", judged.limits.t2), ("Q", judged.limits.q))]
     if np.isfinite(judged.limits.q):
         y, y_axis = _distance("Q, the squared distance from it", judged.q, judged.limits.q)
     else:  # nothing lies outside the kept components
@@ -99,7 +97,7 @@ def _named(scatter: Scatter, points: np.ndarray) -> list[Mark]:
     if scatter.label is None and (scatter.rows > FEW_ROWS or naming_column(scatter) is None):
         return []
     apart = np.hypot(*((points - points.mean(axis=1, keepdims=True)) / (points.std(axis=1, keepdims=True) + 1e-300)))
-    order = np.argsort(-apart, kind="stable")[:MOST_NAMES]
+    order = largest(apart, MOST_NAMES)
     return [Mark("text", points[0, order], points[1, order], INK, row_names(scatter, order.tolist()))]
 
 

@@ -25,6 +25,8 @@ MARKERS, DASHES = "os^DvPX*" * 2 + ".", ("-", "--", ":", "-.")  # the second eig
 _STYLE: Any = {
     "text.parse_math": False,  # a column may be called $x_{$
     "text.usetex": False,
+    "figure.autolayout": False,  # either of these would lay it out again once the labels are placed
+    "figure.constrained_layout.use": False,
     "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,

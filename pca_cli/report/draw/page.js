@@ -96,11 +96,13 @@ function gridTrace(chart) {
   return { type: "heatmap", z, zmid: 0, colorscale, colorbar, hovertemplate: "%{z:.3f}<extra></extra>" };
 }
 
-function ruler({ title, ticks, scale }, zeroline) {
+function ruler(chart, side) {
+  const [{ title, ticks, scale }, zeroline] = [chart[side], chart.origin !== null];
   const made = { title: { text: safe(title), standoff: 6 }, automargin: ticks.length > 0, zeroline, zerolinecolor: "#ccc" };
   Object.assign(made, { showgrid: false, showline: true, linecolor: "#888", ticks: "outside" });
   if (ticks.length) Object.assign(made, { tickvals: [...ticks.keys()], ticktext: ticks.map(safe) });
   if (scale === "percent") Object.assign(made, { tickformat: ".0%", hoverformat: ".1%", range: [0, 1.03] });
+  if (scale === "count" && chart.marks.every((mark) => Math.max(...mark[side]) < 10)) made.dtick = 1;
   if (scale === "log") Object.assign(made, { minorloglabels: "complete", nticks: 6, tickformat: "~g" });
   return { ...made, type: scale === "log" ? "log" : "linear" };
 }
@@ -120,16 +122,19 @@ function placeLabels(plot, marks) {
   const ways = [[1, 0], [0, -1], [0, 1], [1, -1], [1, 1], [-1, -1], [-1, 1], [-1, 0]];
   const inside = (axis, at, half) => at - half >= axis._offset && at + half <= axis._offset + axis._length;
   const pen = Object.assign(document.createElement("canvas").getContext("2d"), { font: "11px system-ui, sans-serif" });
+  const pixel = (mark, i) => [xaxis._offset + xaxis.d2p(mark.x[i]), yaxis._offset + yaxis.d2p(mark.y[i])];
+  const named = marks.flatMap((mark) => mark.labels.map((_, i) => pixel(mark, i)));
   layer.replaceChildren();
   for (const mark of marks) {
     mark.labels.forEach((label, i) => {
-      const [x, y] = [xaxis._offset + xaxis.d2p(mark.x[i]), yaxis._offset + yaxis.d2p(mark.y[i])];
+      const [x, y] = pixel(mark, i);
       if (!inside(xaxis, x, 0) || !inside(yaxis, y, 0) || seen.has(`${label}${Math.round(x / 9)}`)) return;
       const half = pen.measureText(label).width / 2 + 2;
       const outward = x < xaxis._offset + xaxis._length / 2 ? -1 : 1;
       const spot = [6, 18, 32]
         .flatMap((gap) => ways.map(([a, b]) => [a * outward, b]).map(([a, b]) => ({ gap, a, b, half, x: x + a * (gap + half), y: y + b * (gap + 7) })))
         .find((box) => inside(xaxis, box.x, half) && inside(yaxis, box.y, 7)
+          && named.every(([a, b]) => Math.abs(a - box.x) > half || Math.abs(b - box.y) > 8)
           && taken.every((other) => Math.abs(other.x - box.x) > other.half + half || Math.abs(other.y - box.y) > 14));
       if (!spot) return;
       taken.push(spot);
@@ -152,8 +157,8 @@ async function draw(name) {
     ...(found.x.length ? [{ name: "found", x: found.x, y: found.y, mode: "markers", marker: ring, hoverinfo: "skip" }] : []),
   ].map((trace) => ({ showlegend: false, ...trace }));
   const layout = {
-    xaxis: ruler(chart.x, chart.origin !== null),
-    yaxis: ruler(chart.y, chart.origin !== null),
+    xaxis: ruler(chart, "x"),
+    yaxis: ruler(chart, "y"),
     margin: { l: 62, r: 10, t: chart.marks.some((mark) => mark.name) ? 56 : 24, b: 48 },
     font: { family: "system-ui, sans-serif", color: "#222" },
     legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },

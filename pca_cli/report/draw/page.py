@@ -14,7 +14,7 @@ from rich.console import RenderableType
 from rich.table import Table
 
 from pca_cli.core.errors import printable, shortened
-from pca_cli.core.verdicts.explanation import Scatter
+from pca_cli.core.verdicts.explanation import Scatter, largest
 from pca_cli.core.view import View
 from pca_cli.report.charts.chart import COLOURS, GREY, Chart
 from pca_cli.report.charts.keys import OTHERS, Key, Looks, row_names
@@ -99,7 +99,7 @@ def _size(cells: list[str]) -> int:
 
 def _columns(view: View) -> dict[str, Any]:
     labels = view.model.coding.labels
-    best = np.argsort(-np.abs(view.correlations).max(axis=0), kind="stable")[:MOST_COLUMNS]
+    best = largest(np.abs(view.correlations).max(axis=0), MOST_COLUMNS)
     correlations = np.rint(100 * view.correlations[:, best]).astype(int).tolist()
     return {"count": len(labels), "names": [shortened(labels[j]) for j in best], "percents": correlations}
 
