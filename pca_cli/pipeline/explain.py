@@ -23,9 +23,9 @@ from pca_cli.pipeline.job import Job
 from pca_cli.pipeline.passes.census import begin, open_dataset
 from pca_cli.pipeline.passes.first import Start, first_pass
 from pca_cli.pipeline.passes.work import Work
-from pca_cli.pipeline.plotted import Picker, Plotting
+from pca_cli.pipeline.plotted import Picker
 from pca_cli.pipeline.run.runtime import Runtime
-from pca_cli.pipeline.settings import Judging
+from pca_cli.pipeline.settings import Judging, Plotting
 from pca_cli.tables.block import Block
 
 
