@@ -82,9 +82,7 @@ class Writing:
         str | None, Flag("FILE", "Format and compression go by the suffix. Default: standard output.", "-o --output")
     ] = None
     output_dir: Annotated[str | None, Flag("DIR", "Write one file for each input, under its name.")] = None
-    format: Annotated[str | None, Flag("NAME", f"Where no suffix says it: {', '.join(WRITTEN)}.", choices=WRITTEN)] = (
-        None
-    )
+    format: Annotated[str | None, Flag("NAME", f"Without a suffix: {', '.join(WRITTEN)}.", choices=WRITTEN)] = None
     precision: Annotated[int | None, Flag("N", "Significant digits in text. Default: all.", least=1)] = None
     scores_only: Annotated[bool, Flag("", "Leave out the carried columns.")] = False
     keep: Annotated[bool, Flag("", "Write the measurements too.")] = False

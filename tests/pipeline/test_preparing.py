@@ -371,6 +371,16 @@ def test_the_drift_report_cautions_of_new_levels_and_dead_columns(pca):
     assert "gaps in x0" in cautions and "new level of home" in cautions
 
 
+def test_one_dead_table_among_many_gets_a_caution(pca):
+    table = mixed().drop(columns=["w", "x1", "x3"]).dropna()
+    pca(f"fit {save(table, 't.csv')} --categories auto --missing mean -k 2 -o m.npz")
+    good = " ".join(save(table, f"day{day}.csv") for day in range(12))
+    dead, empty = save(table.assign(home="tent", x0=np.nan), "dead.csv"), save(table[:0], "empty.csv")
+    assert pca.json(f"explain m.npz {good}")["cautions"] == []
+    cautions = " ".join(pca.json(f"explain m.npz {good} {dead} {empty}")["cautions"])
+    assert all(text in cautions for text in ("gaps in x0 of dead.csv", "new level of home", "no rows in empty.csv"))
+
+
 def test_a_column_outside_the_top_can_colour_a_picture(pca):
     report = pca.json(f"explain {save(mixed(), 't.csv')} -x w,x3 --log --top 2")
     other = next(name for name in ("x0", "x2", "x4") if name not in report["columns"])

@@ -1,6 +1,7 @@
 """What a pass has seen of each table, and the checks and notes that follow from it."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -114,10 +115,26 @@ class Audit:
         notes, cautions = ([text for review in reviews for text in review[i]] for i in (0, 1))
         doubts = [doubt for part in data.parts for doubt in part.table.doubts]
         notes = [*data.selection.notes, *notes, *self.gaps.notes(data)]
-        cautions += self.gaps.cautions(data)
         for name, counts in self.new_levels(data).items() if data.scoring else ():
             if rows := counts.total():
                 labels = listed([label for label, _ in (+counts).most_common() if label], 4)
                 text = f"{counted(rows, 'row')} with a new level of {shortened(name)} scored as its average: {labels}"
-                (cautions if rows > max(self.read / 10, 10) else notes).append(text)
+                many = any(each.new_levels(data)[name].total() > max(each.read / 10, 10) for each in self._each)
+                (cautions if many else notes).append(text)
+        cautions += self._unjudged(data) if data.scoring and not data.draft else ()
         return Review(notes, [*data.selection.cautions, *doubts, *cautions])
+
+    @property
+    def _each(self) -> list["Audit"]:
+        """One bad table must not hide among good ones."""
+        return [Audit((tally,)) for tally in self.tables]
+
+    def _unjudged(self, data: Dataset) -> Iterator[str]:
+        """A feed or a sensor that has died leaves no rows, or gaps, and neither is ever an outlier."""
+        holed = {data.parts[t.source].table.name: names for t in self.tables if (names := t.gaps.holed(data))}
+        if columns := list(dict.fromkeys(name for names in holed.values() for name in names)):
+            where = f" of {listed(list(holed), 3)}" * (len(data.parts) > 1)
+            yield f"over a third of the cells are gaps in {listed(columns)}{where}; to stop at one, use --missing error"
+        filled = {tally.source for tally in self.tables if tally.read}
+        if empty := [part.table.name for part in data.parts if part.number not in filled]:
+            yield f"no rows in {listed(empty, 3)}"

@@ -58,13 +58,10 @@ class Gaps(NamedTuple):
             advice = f"; to save them, use {' or '.join(filter(None, ['--missing estimate', self._bar(data)]))}"
         return [*notes, f"{self.lost:,} of {counted(self.rows, 'row')} {fate} for gaps in {self._causes(data)}{advice}"]
 
-    def cautions(self, data: Dataset) -> list[str]:
-        """A sensor that has died leaves gaps, and a gap is never an outlier."""
-        if self.counts is None or data.draft or not data.scoring:
-            return []
-        empty = [data.coding.inputs[j] for j in np.flatnonzero(self.counts > max(self.rows / 3, 10)).tolist()]
-        text = f"over a third of the cells are gaps in {listed(empty)}; to stop at one, use --missing error"
-        return [text] if empty else []
+    def holed(self, data: Dataset) -> list[str]:
+        """The columns that lack over a third of their cells."""
+        marked = () if self.counts is None else np.flatnonzero(self.counts > max(self.rows / 3, 10)).tolist()
+        return [data.coding.inputs[j] for j in marked]
 
     def _causes(self, data: Dataset) -> str:
         assert self.counts is not None
