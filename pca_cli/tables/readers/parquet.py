@@ -43,6 +43,10 @@ class ParquetTable(TypedTable):
         pages = stripes.page_memory(self.metadata)
         self.in_stripes = pages > context.memory
         self.footprint, self.batching = (stripes.FOOTPRINT, 3) if self.in_stripes else (pages, self.batching)
+        # The rows of a wide table will be held anyway, and a row group is far quicker to read in one piece.
+        whole = max(8 * self.metadata.num_rows * len(self.stored), stripes.largest_group(self.metadata))
+        self.at_once = self.in_stripes and self.at_least < 4 * len(self.stored) and whole < 0.75 * context.memory
+        self.footprint += whole * self.at_once
         if self.remote:
             self.largest = stripes.largest_group(self.metadata)
             self.footprint += min(max(self.largest, LONGEST), context.memory // 2)
@@ -109,7 +113,7 @@ class ParquetTable(TypedTable):
         )
 
     def _stored(self, chosen: Sequence[int], rows: int) -> Iterator[pa.RecordBatch]:
-        def read(groups: Sequence[int], chosen: Sequence[int]) -> Iterator[pa.RecordBatch]:
+        def read(groups: Sequence[int], rows: int, chosen: Sequence[int]) -> Iterator[pa.RecordBatch]:
             by_name = len(chosen) < len(self.stored) == len(set(self.stored))
             names = [self.stored[j] for j in chosen] if by_name else None
             step, reader = self._requests(len(chosen)) if local is None else (len(groups) or 1, local)
@@ -120,12 +124,14 @@ class ParquetTable(TypedTable):
         with self._failing():
             local = None if self.remote else self._reader()
             if not self.in_stripes or len(chosen) < 100:
-                yield from read(self.groups, chosen)
+                yield from read(self.groups, rows, chosen)
                 return
             column_bytes = stripes.page_memory(self.metadata) / len(self.stored)
             for group in self.groups:
-                short = self.metadata.row_group(group).num_rows <= rows
-                yield from stripes.striped(partial(read, [group]), chosen, column_bytes, short)
+                count = self.metadata.row_group(group).num_rows
+                step = max(count, rows) if self.at_once else rows
+                for batch in stripes.striped(partial(read, [group], step), chosen, column_bytes, count <= step):
+                    yield from (batch[first : first + rows] for first in range(0, len(batch), rows))
                 pa.default_memory_pool().release_unused()
 
     def _exceeds_nanoseconds(self) -> bool:
