@@ -47,7 +47,7 @@ FORMATS = (
         (".jsonl", ".ndjson"),
         "readers.jsonl",
         "write.jsonl",
-        rb'(\xef\xbb\xbf)?\s*\{\s*("[^\n]*"\s*:|\})',
+        rb'(\xef\xbb\xbf)?(\s*\{\s*("[^\n]*"\s*:|\})|\[[^\n\],]*,[^\n\]]*\]\r?\n\[)',
         False,
         True,
     ),
@@ -71,7 +71,9 @@ _NO_TABLES = {
     "R's own data format": rb"RD[ABX][23]\n|X\n\0\0\0",
     "a Python pickle": rb"\x80[\x02-\x05][\x95c(}\]]",
     "a web page or XML": rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|\?xml|table)[ >]",
-    "one JSON document, not a record on each line": rb'\s*(\[\s*\{\s*"|\{\s*\n\s*")',
+    "one JSON document, not a record on each line": (
+        rb'\s*(\[\s*\{\s*"|\{\s*\n\s*"|\[\s*\[[^\]]*,|\{"(columns":\["|schema":\{"fields"|[^"]*":\{"0":).*\s*\Z)'
+    ),
 }
 
 

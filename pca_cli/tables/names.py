@@ -5,7 +5,8 @@ import fnmatch
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from itertools import chain
 
 from pca_cli.core.errors import PcaError, listed, quoted
 
@@ -61,17 +62,19 @@ def select(specs: Sequence[str], columns: Sequence[str], flag: str, what: str = 
             return found
         raise no_such_column(item, columns, flag, what)
 
-    chosen: set[int] = set()
-    for spec in specs:
-        for item in [spec] if spec in exact else filter(None, map(str.strip, spec.split(","))):
-            chosen.update(many(item))
-    return chosen
+    return {position for item in items(specs, exact) for position in many(item)}
+
+
+def items(specs: Sequence[str], columns: Container[str]) -> list[str]:
+    """Each list split at its commas, unless it is one name."""
+    lists = ([spec] if spec in columns else filter(None, map(str.strip, spec.split(","))) for spec in specs)
+    return list(chain.from_iterable(lists))
 
 
 def matching(specs: Sequence[str], columns: Sequence[str]) -> tuple[tuple[str, ...], list[str]]:
     """The items that match some column, and the others."""
     found, others = [], []
-    for item in (item for spec in specs for item in ([spec] if spec in columns else spec.split(","))):
+    for item in items(specs, columns):
         try:
             select([item], columns, "")
             found.append(item)

@@ -45,6 +45,7 @@ WRITERS = {
     "jsonl.gz": lambda path: TABLE.to_json(path, orient="records", lines=True),
     "dta": lambda path: TABLE.to_stata(path, write_index=False),
     "xpt": lambda path: pyreadstat.write_xport(TABLE, path, file_format_version=5),
+    "v8.xpt": lambda path: pyreadstat.write_xport(TABLE, path, file_format_version=8),
     "sav": lambda path: pyreadstat.write_sav(TABLE, path),
     "arff": arff,
     "xls": lambda path: TABLE.to_csv(path, sep="\t", index=False),
@@ -155,6 +156,14 @@ def test_sheets_titles_and_rows_of_a_workbook(pca):
         assert_allclose(ratios(pca.json(f"explain a.xlsx {flags}")), svd(VALUES).ratios)
     pca.fails("explain a.xlsx --sheet Bad", 'sheet "Bad", row 43', "oops")
     pca.fails("explain a.xlsx --sheet 4", "Notes, Data, Bad")
+
+
+def test_column_numbers_under_the_names_of_a_sheet(pca):
+    counts, book = np.random.default_rng(0).integers(0, 400, (12, 4)), openpyxl.Workbook()
+    for row in [["State", *"abcd"], ["A", 1, 2, 3, 4], *(["Goa", *row] for row in counts.tolist())]:
+        book.active.append(row)
+    book.save("a.xlsx")
+    assert_allclose(ratios(pca.json("explain a.xlsx")), svd(counts).ratios)
 
 
 def test_a_workbook_past_the_limits_is_refused(pca):

@@ -113,6 +113,45 @@ def test_years_counters_and_targets_are_carried_until_included(pca, suffix):
     assert pca.frame(f"transform m.npz {path}").shape == (30, report["components"])
 
 
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+@pytest.mark.parametrize("how, name", [("sum", "All"), ("mean", "All"), ("sum", "Grand Total"), ("sum", "Total")])
+def test_the_margin_of_a_pivot_table_is_carried_until_included(pca, suffix, how, name):
+    rng = np.random.default_rng(0)
+    sales = pd.DataFrame({"shop": rng.choice(list("ABCDEFGHIJ"), 400), "item": rng.choice(list("abcd"), 400)})
+    sales["price"] = rng.uniform(1, 99, 400)
+    table = sales.pivot_table("price", "shop", "item", how, margins=True, margins_name=name).round(2).drop(name)
+    path = save(table.reset_index(), f"a.{suffix}")
+    assert f"{name} (sums up other columns)" in pca(f"explain {path}").err
+    assert_allclose(ratios(pca.json(f"explain {path}")), svd(table[list("abcd")]).ratios)
+    assert_allclose(ratios(pca.json(f"explain {path} --include '{name}'"))[:4], svd(table).ratios[:4])
+
+
+@pytest.mark.parametrize("name, how", [("total_score", "sum"), ("Average", "mean")])
+def test_a_sum_of_its_neighbours_by_another_name_gets_a_caution(pca, name, how):
+    table = frame(correlated(30, 5) + 9)
+    table.insert(1, name, table[["x1", "x2", "x3"]].agg(how, axis=1).round(2))
+    line = f"explain {save(table, 'a.csv')} --scale"
+    assert name in pca.json(line)["columns"]
+    assert (pca.advised(line, "-x")["carried"], pca.advised(line, "-x")["cautions"]) == ([name], [])
+
+
+@pytest.mark.parametrize("name", ["Total", "All", "mean"])
+def test_a_name_alone_makes_no_margin(pca, name):
+    report = pca.json(f"explain {save(frame(correlated(30, 4)).rename(columns={'x3': name}), 'a.csv')} --scale")
+    assert (report["carried"], report["cautions"]) == ([], [])
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [{"Jahr": range(1990, 2020)}, {"YEAR": 2020, "MO": [1, 2] * 15, "DY": range(1, 31)}]
+    + [{name: np.arange(30) ** 2} for name in ("...1", "level_0", "S.No")],
+    ids=lambda columns: next(iter(columns)),
+)
+def test_more_calendars_and_row_numbers(pca, columns):
+    table = pd.concat([pd.DataFrame(columns), frame(correlated(30, 2))], axis=1)
+    assert pca.json(f"explain {save(table, 'a.csv')}")["carried"] == list(columns)
+
+
 def test_1e3_among_codes_is_a_code(pca):
     assert pca.json(
         f"explain {save(frame(correlated(5, 2)).assign(well=['1E3', '2E4', '1A3', '3E1', '2B7']), 'a.csv')}"

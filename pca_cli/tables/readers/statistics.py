@@ -34,10 +34,12 @@ def _stata(file: IO[bytes], encoding: str | None) -> pd.DataFrame:
 
 
 def _sas(file: IO[bytes], encoding: str | None) -> pd.DataFrame:
-    transport = file.read(6) == b"HEADER"
+    transport = (start := file.read(25)).startswith(b"HEADER")
     if transport and file.seek(0, 2) % 80:
         raise OSError("it is cut short")
     file.seek(0)
+    if start.endswith(b"LIBV8"):  # pandas reads only version 5
+        return _labelled(_by_readstat("read_xport", "SAS XPORT 8", file, encoding)[0], {}, set())
     frame: Any = pd.read_sas(
         file, format="xport" if transport else "sas7bdat", encoding=encoding or ("latin-1" if transport else "infer")
     )
@@ -46,17 +48,20 @@ def _sas(file: IO[bytes], encoding: str | None) -> pd.DataFrame:
 
 
 def _spss(file: IO[bytes], encoding: str | None) -> pd.DataFrame:
+    frame, facts = _by_readstat("read_sav", "SPSS", file, encoding)
+    nominal = {name for name, how in facts.variable_measure.items() if how == "nominal"}
+    return _labelled(frame, facts.variable_value_labels, nominal)
+
+
+def _by_readstat(function: str, what: str, file: IO[bytes], encoding: str | None) -> tuple[pd.DataFrame, Any]:
     try:
         import pyreadstat
     except ImportError:
-        raise PcaError("reading SPSS files needs pyreadstat.", "Run: pip install pyreadstat") from None
+        raise PcaError(f"reading {what} files needs pyreadstat.", "Run: pip install pyreadstat") from None
     try:
-        frame, facts = pyreadstat.read_sav(file, encoding=encoding)
+        return getattr(pyreadstat, function)(file, encoding=encoding)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
         raise OSError(str(error)) from error
-    return _labelled(
-        frame, facts.variable_value_labels, {name for name, how in facts.variable_measure.items() if how == "nominal"}
-    )
 
 
 def _labelled(frame: pd.DataFrame, labels: dict[Any, dict[Any, str]], nominal: set[str]) -> pd.DataFrame:

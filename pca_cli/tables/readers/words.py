@@ -11,11 +11,9 @@ from pca_cli.tables.text.table import TextTable
 
 
 class WordsTable(TextTable):
-    stated = {0: "text"}  # noqa: RUF012
-
     def __init__(self, source: Source, context: Context) -> None:
         with source.open() as stream:
-            counts = re.match(rb"(\d+) \d+ ?\r?\n", stream.peek(40))
+            counts = re.match(rb"(\d+) (\d+) ?\r?\n", stream.peek(40))
         self.promised = int(counts[1]) if counts and source.reading.rows is None else None
         reading = replace(
             source.reading,
@@ -28,6 +26,8 @@ class WordsTable(TextTable):
             skip=int(bool(counts)),
         )
         super().__init__(replace(source, reading=reading), context)
+        wordless = counts and int(counts[2]) == len(self.columns)  # a plain matrix under its shape
+        self.stated = {} if wordless else {0: "text"}
 
     def review(self, ledger: Any, rows: int) -> Review:
         if self.promised not in (None, rows):

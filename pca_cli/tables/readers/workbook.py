@@ -1,7 +1,6 @@
 """Excel and OpenDocument workbooks. A sheet is read as text, so titles, headers and totals are found alike."""
 
 import csv
-import io
 import re
 import zipfile
 from bisect import bisect_left
@@ -9,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial, reduce
 from itertools import islice
+from types import SimpleNamespace
 from typing import IO, Any
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -36,20 +36,13 @@ class SheetTable(TextTable):
     def _text(self, sheet: Any, skip: int, comma: bool) -> Iterator[bytes]:
         if sheet.start is None:
             return
-        rows = (
-            [_cell(cell, comma) if cell.__class__ is not float or comma or not cell % 1 else cell for cell in row]
-            for row in sheet.iter_rows()
-        )
-        line = sum(1 for _ in islice(rows, skip))
-        yield b"\n" * line
-        while some := list(islice(rows, 1000)):
-            csv.writer(text := io.StringIO()).writerows(some)
-            data = text.getvalue().encode(errors="replace")
-            for row in some if len(data.splitlines()) > len(some) else ():
-                extra = sum(len(re.findall(r"\r\n?|\n", cell)) for cell in row if isinstance(cell, str))
-                self.breaks += range(line + 1, line + 1 + extra)
-                line += 1 + extra
-            line += len(some) * (len(data.splitlines()) == len(some))
+        line, writer = 0, csv.writer(SimpleNamespace(write=str))  # so `writerow` gives its text
+        for number, row in enumerate(sheet.iter_rows()):
+            cells = [
+                _cell(cell, comma) if cell.__class__ is float and (comma or not cell % 1) else cell for cell in row
+            ]
+            data = writer.writerow(cells if number >= skip else ()).encode(errors="replace")
+            self.breaks += range(line + 1, line := line + len(data.splitlines()))
             yield data
 
 
@@ -62,14 +55,11 @@ def open_table(source: Source, context: Context) -> Table:
         file.seek(0)
         book = CalamineWorkbook.from_filelike(file)
         sheet_of = partial(book.get_sheet_by_name, load_merged_cells=False)
-        names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+        listing = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+        names = [sheet.name for sheet in listing]
         if source.reading.sheet is not None:
             return SheetTable(source, context, sheet_of(_named(str(source.reading.sheet), names, source.name)))
-        shown = [
-            sheet.name
-            for sheet in book.sheets_metadata
-            if sheet.name in names and sheet.visible == SheetVisibleEnum.Visible
-        ]
+        shown = [sheet.name for sheet in listing if sheet.visible == SheetVisibleEnum.Visible]
         sheets = (sheet for sheet in map(sheet_of, shown) if sheet.height)
         if (first := next(sheets, None)) is None:
             raise PcaError(f"{source.name} has no sheet with anything in it.")
@@ -80,10 +70,8 @@ def open_table(source: Source, context: Context) -> Table:
     return table
 
 
-def _cell(value: Any, comma: bool) -> Any:
+def _cell(value: float, comma: bool) -> int | str:
     """A workbook holds every number as a float."""
-    if value.__class__ is not float:
-        return value
     return int(value) if value.is_integer() and abs(value) < 1e16 else repr(value).replace(".", "," if comma else ".")
 
 
@@ -137,8 +125,6 @@ def _extent(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> int:
             for text in data.split(b"</row>"):
                 start = text.rfind(b"<c ", 0, max(text.rfind(b"</c>"), 0))
                 if start >= 0 and (cell := _REFERENCE.search(text, start)):
-                    rows, columns = (
-                        max(rows, int(cell[2])),
-                        max(columns, reduce(lambda n, c: 26 * n + c - 64, cell[1], 0)),
-                    )
+                    column = reduce(lambda number, letter: 26 * number + letter - 64, cell[1], 0)
+                    rows, columns = max(rows, int(cell[2])), max(columns, column)
     return rows * columns

@@ -8,12 +8,12 @@ from pca_cli.tables.table import Profile, Table
 
 _IDENTIFIER = re.compile(
     r"(.* )?(id|ids|uid|uuid|labels)|id .*"
-    r"|(row |sample |record )?(index|idx|obs)|(class|target) (code|index)"
+    r"|(row |sample |record )?(index|idx|obs)|level 0|(s|sl|sr|serial) no|(class|target) (code|index)"
     r"|(user|customer|client|patient|subject|sample|row|record|item|product|order|gene|person|student|movie)id"
     r"|entrez( ?gene)?( ?id)?|gene|probe"
     r"|row ?(names?|num|number|no)?|observation"
 )
-_CODE = re.compile(r"(.* )?(code|fips|zip|zipcode|postcode|geoid|date|timestamp|epoch)( m49)?")
+_CODE = re.compile(r"(.* )?(code|fips|zip|zipcode|postcode|geoid|date|timestamp|epoch)( m49)?|(time )?period")
 _FIXED = {  # the columns that these formats always begin with
     "fid iid pat mat sex phenotype": "PLINK's",
     "fid iid": "PLINK's",
@@ -24,14 +24,12 @@ _FIXED = {  # the columns that these formats always begin with
     "target_id length eff_length": "kallisto's",
     "name length effectivelength": "Salmon's",
 }
-_CALENDAR = dict.fromkeys(("year", "yr", "yyyy", "#yy"), (1000, 2200)) | {
-    "month": (1, 12),
-    "mm": (1, 12),
-    "day": (1, 366),
-    "dd": (1, 31),
-}
+_YEAR, _MONTH = (1000, 2200), (1, 12)
+_CALENDAR = dict.fromkeys(("year", "yr", "yyyy", "#yy"), _YEAR) | dict.fromkeys(("month", "mm", "mo"), _MONTH)
+_CALENDAR |= dict.fromkeys(("day", "dd", "dy", "doy"), (1, 366))
+_TARGETS = ("target", "label", "class")
 _NUMERIC = ("integers", "numbers", "vector")
-_SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d)*")
+_SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d)*|\.\.\.1")  # as pandas and readr name it when they read it back
 
 
 def carried_by_default(table: Table, profile: Profile) -> dict[int, str]:
@@ -47,14 +45,18 @@ def carried_by_default(table: Table, profile: Profile) -> dict[int, str]:
     dated = {
         j: _CALENDAR[name] for j, name in enumerate(map(str.lower, columns)) if name in _CALENDAR and j not in reasons
     }
-    counter = kinds[0] == "integers" and 0 not in reasons and len(columns) - len(reasons) > 2
+    counter = kinds[0] == "integers" and 0 not in reasons and len(columns) - len(reasons) > 1
     chosen = sorted({*dated, *[0] * counter} - profile.lengths.keys())
     heads = dict(zip(chosen, map(table.numbers, table.head(chosen)), strict=True))
     dates = [j for j, values in heads.items() if j in dated and _within(values, *dated[j])]
-    if any(dated[j][0] > 1 for j in dates):
+    if any(dated[j] == _YEAR for j in dates):
         reasons |= dict.fromkeys(dates, "calendar")
-    if counter and len(heads[0]) > 4 and heads[0][0] in (0, 1) and (np.diff(heads[0]) == 1).all():
-        reasons.setdefault(0, "counts the rows")
+    run = heads[0][~np.isinf(heads[0])] if counter else np.empty(0)  # years may go on as 1990 Q1
+    if len(run) > 4 and (np.diff(run) == 1).all():
+        if _within(run, 1700, 2100) and not table.headerless:
+            reasons[0] = "calendar"
+        elif run[0] in (0, 1) and len(run) == len(heads[0]) and len(columns) - len(reasons) > 2:
+            reasons[0] = "counts the rows"
     return reasons
 
 
@@ -65,10 +67,10 @@ def reason_by_name(position: int, name: str, kind: str) -> str | None:
         return "row names"
     if name.startswith("__index_level_"):
         return "index"
-    if kind != "integers" and not name.rstrip(" _.:)]").lower().endswith(("target", "label", "class")):
+    if kind != "integers" and not name.rstrip(" _.:)]").lower().endswith(_TARGETS):
         return None
     words = _words(name)
-    if words.rpartition(" ")[2] in ("target", "label", "class"):
+    if words.rpartition(" ")[2] in _TARGETS:
         return "target"
     return "identifier" if kind == "integers" and (name in ("#", "No.") or _IDENTIFIER.fullmatch(words)) else None
 

@@ -8,8 +8,9 @@ from pca_cli.core.errors import PcaError, UsageError, listed, quoted, to_paste
 from pca_cli.core.methods import method_of
 from pca_cli.core.recipe import Recipe
 from pca_cli.tables.levels import distinct_levels
-from pca_cli.tables.names import select
+from pca_cli.tables.names import items, select
 from pca_cli.tables.roles.defaults import carried_by_default, named_like_a_code, reason_by_name
+from pca_cli.tables.roles.margins import PIVOT_MARGINS, margins
 from pca_cli.tables.table import Profile, Table, check_width
 from pca_cli.tables.text.values.kinds import MOSTLY
 
@@ -68,36 +69,21 @@ def choose(tables: Sequence[Table], recipe: Recipe, na: Sequence[str] = ()) -> S
             break
     columns = table.columns
     excluded, against = select(recipe.exclude, columns, "-x"), select(recipe.against, columns, "--against")
-    if recipe.columns:
-        chosen = select(recipe.columns, columns, "-c") | select(recipe.include, columns, "--include")
-        reasons = {i: "not chosen" for i in range(len(columns)) if i not in chosen}
-    else:
-        included = select(recipe.include, columns, "--include")
-        reasons = (
-            {i: why for i, why in carried_by_default(table, profile).items() if i not in included}
-            if profile.kinds
-            else {}
-        )
-        vectors = [i for i in profile.lengths if i not in excluded | against | reasons.keys()]
-        if len(vectors) > 1:
-            names = [columns[i] for i in vectors]
-            raise PcaError(
-                f"{table.name} has several vector columns: {listed(names)}.",
-                f"Choose one, as with {to_paste('-c', names[0])}",
-            )
-        if vectors:
-            reasons = {
-                i: reasons.get(i, "beside a vector") for i in range(len(columns)) if i not in {*vectors, *included}
-            }
-    reasons = {i: why for i, why in {**reasons, **dict.fromkeys(excluded, "excluded")}.items() if i not in against}
+    included = select(recipe.include, columns, "--include")
     weights = None if recipe.weights is None else _one(recipe.weights, columns, "--weights")
-    reasons |= {} if weights is None else {weights: "weights"}
-    named = [item for spec in recipe.categories for item in ([spec] if spec in columns else spec.split(","))]
+    named = items(recipe.categories, columns)
     categories = select([item for item in named if item != "auto"], columns, "--categories")
-    few = _with_few_levels(table, profile, reasons, na, most=len(columns) if "auto" in named else 10)
-    tentative = (few.keys() - reasons.keys() or few.keys()) - categories if "auto" in named else set()
     if weights in categories:
         raise UsageError(f"--weights and --categories both name {quoted(columns[weights or 0])}.")
+    if recipe.columns:
+        chosen = select(recipe.columns, columns, "-c") | included
+        reasons, doubts = {i: "not chosen" for i in range(len(columns)) if i not in chosen}, list[str]()
+    else:
+        reasons, doubts = _by_default(table, profile, included, {*excluded, *against, *categories, weights})
+    reasons = {i: why for i, why in {**reasons, **dict.fromkeys(excluded, "excluded")}.items() if i not in against}
+    reasons |= {} if weights is None else {weights: "weights"}
+    few = _with_few_levels(table, profile, reasons, na, most=len(columns) if "auto" in named else 10)
+    tentative = (few.keys() - reasons.keys() or few.keys()) - categories if "auto" in named else set()
     categories = (categories | tentative) - excluded
     reasons = {i: why for i, why in reasons.items() if i not in categories}
     measured = [i for i in range(len(columns)) if i not in reasons and i not in categories]
@@ -117,12 +103,6 @@ def choose(tables: Sequence[Table], recipe: Recipe, na: Sequence[str] = ()) -> S
     def spread(positions: Sequence[int]) -> list[str]:
         return [name for i in positions for name in _item_names(columns[i], profile.lengths.get(i))]
 
-    whole = (
-        []
-        if recipe.columns or recipe.include or table.turned
-        else [i for i in measured[:200] if profile.kinds[i : i + 1] == ["integers"]]
-    )
-    codes = [columns[i] for i in whole if named_like_a_code(columns[i])]
     return Selection(
         spread(measured),
         spread(sorted(against)),
@@ -131,14 +111,47 @@ def choose(tables: Sequence[Table], recipe: Recipe, na: Sequence[str] = ()) -> S
         tentative=[columns[i] for i in tentative],
         weights=None if weights is None else columns[weights],
         notes=[f"--categories auto would also measure {listed(offers, 4)}"] * (bool(offers) and not profile.lengths),
-        doubts=[f"named like codes or dates: {listed(codes)}; to carry them, use {to_paste('-x', *codes)}"]
-        * bool(codes),
+        doubts=doubts,
     )
 
 
 def describe(reasons: Sequence[tuple[str, str]]) -> str:
     """'species, island (text), year (excluded)'."""
     return ", ".join(f"{listed(names, 4)} ({reason})" for reason, names in _grouped(reasons).items())
+
+
+def _by_default(
+    table: Table, profile: Profile, included: set[int], settled: Collection[int | None]
+) -> tuple[dict[int, str], list[str]]:
+    """Why columns are carried, and cautions about others. The user has `settled` the roles of some."""
+    columns = table.columns
+    if not profile.kinds:
+        return {}, []
+    reasons = {i: why for i, why in carried_by_default(table, profile).items() if i not in included}
+    vectors = [i for i in profile.lengths if i not in settled and i not in reasons]
+    if len(vectors) > 1:
+        names = [columns[i] for i in vectors]
+        raise PcaError(
+            f"{table.name} has several vector columns: {listed(names)}.",
+            f"Choose one, as with {to_paste('-c', names[0])}",
+        )
+    if vectors:
+        return {i: reasons.get(i, "beside a vector") for i in set(range(len(columns))) - {*vectors, *included}}, []
+    if table.turned:
+        return reasons, []
+    numeric = [i for i in range(len(columns)) if i not in reasons and i not in settled]
+    sums = [i for i in margins(table, numeric) if i not in included]
+    reasons |= {i: "sums up other columns" for i in sums if columns[i] in PIVOT_MARGINS}
+    codes = [i for i in numeric[:200] if profile.kinds[i] == "integers" and named_like_a_code(columns[i])]
+    suspects = {
+        "the sum or mean of other columns": [columns[i] for i in sums if i not in reasons],
+        "named like codes or dates": [columns[i] for i in codes if not included],
+    }
+    return reasons, [
+        f"{what}: {listed(names)}; to carry them, use {to_paste('-x', *names)}"
+        for what, names in suspects.items()
+        if names
+    ]
 
 
 def _grouped(reasons: Sequence[tuple[str, str]]) -> dict[str, list[str]]:

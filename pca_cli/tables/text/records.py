@@ -13,6 +13,10 @@ import numpy as np
 from pca_cli.tables.reading import WHITESPACE
 
 LF, CR = b"\n\r"
+# What programs print around a table: a border, a count of the rows, GEO's last line, and DOS's end of file.
+ORNAMENT = re.compile(
+    rb"(?=[-+|]*--\+)[-+|]++|===[= ]*|\(\d+ rows?( affected)?\)|\d+ rows? in set \(.*\)|!series_matrix_table_end|\x1a"
+)
 
 
 @dataclass(frozen=True)
@@ -59,8 +63,9 @@ class Dialect:
         return len(record.split()) if self.delimiter == WHITESPACE else record.count(self.separators) + 1
 
     def trimmed(self, record: bytes) -> bytes:
-        """A masked record without the empty fields at its end, so nothing if it is blank."""
-        return record.rstrip(self.separators + self.quote + b" \t\r\n")
+        """A masked record without the empty fields at its end, so nothing if it is blank or an ornament."""
+        record = record.rstrip(self.separators + self.quote + b" \t\r\n")
+        return b"" if ORNAMENT.fullmatch(record) else record
 
 
 def line_ends(data: bytes) -> np.ndarray:

@@ -11,11 +11,12 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from pca_cli.core.errors import PcaError, counted, listed, quoted
+from pca_cli.core.errors import PcaError, counted, listed, quoted, to_paste
 from pca_cli.core.merging import total
 from pca_cli.core.moments import column_sums
 from pca_cli.tables import arrays
 from pca_cli.tables.block import Block
+from pca_cli.tables.reading import WHITESPACE
 from pca_cli.tables.source import Source
 from pca_cli.tables.stream import Stream
 from pca_cli.tables.table import HEAD_BYTES, HEAD_ROWS, Context, Mapper, Profile, Review, Roles, Table, Task
@@ -26,10 +27,10 @@ from pca_cli.tables.text.parsing import MisfitError, parse, parse_bare
 from pca_cli.tables.text.ranges import ranges
 from pca_cli.tables.text.top.layout import find_layout
 from pca_cli.tables.text.top.lines import TOP_CELLS
-from pca_cli.tables.text.values import kinds, numbers
+from pca_cli.tables.text.values import decimals, kinds, numbers
 from pca_cli.tables.text.values.marks import Marks
 from pca_cli.tables.text.values.numbers import Notation
-from pca_cli.tables.text.values.totals import FOOT, TOTAL, Ledger, is_plainly_a_total, labels
+from pca_cli.tables.text.values.totals import TOTAL, Ledger, without_totals
 from pca_cli.tables.typed import columns
 
 LARGEST_CHUNK, HEAD_PIECE = 4 << 20, 1 << 18
@@ -47,7 +48,7 @@ class TextTable(Table):
         self.name, self.size, self.repeatable = source.name, source.size, source.pipe is None
         with source.open(glance=True) as stream:
             self.layout = layout = find_layout(stream, source.name, self.reading, context)
-        self.columns, self.headerless, self._first_line = layout.columns, layout.headerless, layout.line
+        self.columns, self.headerless, self._first_line = layout.columns, not layout.header_rows, layout.line
         self._first_byte = layout.start
         self.location = source.location if self.repeatable and source.copy is None else None
         self.at_least = min(int(source.size / layout.row_bytes / 2), self.reading.rows or source.size)
@@ -79,12 +80,8 @@ class TextTable(Table):
 
     def review(self, ledger: tuple[Ledger | None, Marks | None, Counter[str]], rows: int) -> Review:
         book, marks, dropped = ledger
-        if book is not None and (found := next(book.totals(), None)) is not None:
-            above = f"leave it and all below out with --rows {found.count}, " * (found.count >= book.count - FOOT)
-            hint = f"Use --totals drop, {above}or if it is data, use --totals keep"
-            if self.reading.totals is not None or (book.count > 2000 and not is_plainly_a_total(found.label)):
-                hint = f"Delete it, {above}or keep it with --rows {book.count + dropped.total()}"
-            raise PcaError(f"{self.place(found.place)} looks like a totals row, not data.", hint)
+        if book is not None:
+            book.check(self.place, dropped.total() if self.reading.totals else None)
         notes, cautions = Review() if marks is None else marks.review(self.name)
         left_out = f"left out {counted(dropped.total(), 'totals row')} of {self.name}: {listed(list(dropped))}"
         return Review([*notes, *[left_out] * bool(dropped)], cautions)
@@ -144,21 +141,17 @@ class TextTable(Table):
         return self._cells(chunk)[0]
 
     def _decimal_mark(self) -> str | None:
-        if mark := numbers.decimal_mark(zip(*self.layout.sample, strict=True)):
+        if mark := decimals.decimal_mark(zip(*self.layout.sample, strict=True)):
             return mark
         head, commas = self._head(), self.layout.dialect.delimiter == ","
         if commas:  # only in quotes can a comma be part of a number
             head = takewhile(lambda chunk: self.layout.dialect.has_quotes(chunk.data), head)
         head = (chunk for chunk in head if b"," in chunk.data or b"." in chunk.data)
-        marked = kinds.marked_cells(map(self._head_cells, head), Notation(None, self.reading.na))
-        if (mark := numbers.decimal_mark(marked.values())) or commas:
+        marked = decimals.marked_cells(map(self._head_cells, head), Notation(None, self.reading.na))
+        if (mark := decimals.decimal_mark(marked.values())) or commas:
             return mark
         for column, cells in marked.items():
-            if cell := kinds.doubtful_point(cells):
-                raise PcaError(
-                    f"{self.name}, column {quoted(self.columns[column])}: {cell} has two readings.",
-                    "Name the decimal mark with --decimal . or --decimal ,",
-                )
+            decimals.check_point(cells, self.name, self.columns[column])
         return None
 
     def _cells(self, chunk: Chunk) -> tuple[Cells, np.ndarray]:
@@ -166,7 +159,9 @@ class TextTable(Table):
         try:
             cells, lines = parse(chunk, self.layout, self.context.keep_empty_rows, self._line)
         except MisfitError as error:
-            raise PcaError(error.message, self._rows_above(error.line, "Mend the row")) from None
+            spaced = self.layout.dialect.delimiter == WHITESPACE and "field" in error.message
+            remedy = "Spaces separate its fields, so quote cells that hold one and fill blank ones"
+            raise PcaError(error.message, self._advice(error.line, remedy if spaced else "Mend the row")) from None
         return cells, lines - self._first_line
 
     def _block(self, chunk: Chunk, roles: Roles, others: np.ndarray, bare: bool) -> Block:
@@ -182,18 +177,11 @@ class TextTable(Table):
             values, marks = self._measurements(cells, roles, places)
             self.gaps = True
             rest, carried = cells.columns(others), list(map(cells.column, roles.carried))
-        block, dropped = Block(values, carried, places), Counter[str]()
-        if not len(values) or self.reading.totals == "keep" or (self.reading.rows and self.reading.totals is None):
-            return replace(block, ledger=(None, marks, dropped))
-        labelled = labels(rest)
-        ledger: Ledger | None = Ledger.of(values, places, rest, labelled)
-        if ledger is not None and self.reading.totals == "drop":
-            totals = {row: label for row, label in labelled.items() if is_plainly_a_total(label)}
-            totals |= {row.count: row.label for row in ledger.totals() if row.label or chunk.line == self._first_line}
-            kept = np.delete(np.arange(len(values)), list(totals))
-            block, dropped, rest = block.take(kept), Counter(totals.values()), rest.rows(kept)
-            ledger = Ledger.of(block.values, block.places, rest, labels(rest)) if len(kept) else None
-        return replace(block, ledger=(ledger, marks, dropped))
+        block, dropped, totals = Block(values, carried, places), Counter[str](), self.reading.totals
+        if totals == "drop" and len(values):
+            block, rest, dropped = without_totals(block, rest, chunk.line == self._first_line)
+        watched = len(block.values) and (totals == "drop" or not (totals or self.reading.rows))
+        return replace(block, ledger=(Ledger.of(block, rest) if watched else None, marks, dropped))
 
     def _measurements(self, cells: Cells, roles: Roles, places: np.ndarray) -> tuple[np.ndarray, Marks | None]:
         plain = [j for j in roles.measured.tolist() if j not in roles.lengths]
@@ -219,11 +207,8 @@ class TextTable(Table):
     def _bad_cell(self, cells: Cells, row: int, column: int, at: int, values: np.ndarray, share: float) -> PcaError:
         """The row has these `values`, and this `share` of the column's cells are bad."""
         name, (text,), hint, mark = self.columns[column], cells.glimpse([row], [column]), "", self.notation.decimal
-        first, place, line = (
-            cells.glimpse([row], range(min(len(self.columns), 4))),
-            self.place(at),
-            self._first_line + at,
-        )
+        first = cells.glimpse([row], range(min(len(self.columns), 4)))
+        place, line = self.place(at), self._first_line + at
         if self.notation.kind(text) == "n" and ("." if mark == "," else ",") in text and text[0] != "[":
             problem = f"does not fit the decimal {'comma' if mark == ',' else 'point'} of this file"
             return PcaError(
@@ -232,24 +217,29 @@ class TextTable(Table):
                 + ", or name the decimal mark with --decimal . or --decimal ," * (not self.reading.decimal),
             )
         if first == [*self.columns[:4]]:
-            hint = self._rows_above(line, "This row repeats the header. Give stacked tables as separate files")
+            hint = self._advice(line, "This row repeats the header. Give stacked tables as separate files")
         elif any(map(TOTAL.fullmatch, first)):
-            hint = self._rows_above(line, "This looks like a totals row. Delete it")
+            hint = self._advice(line, "This looks like a totals row. Delete it")
+        elif share > 0.5 and numbers.read(arrays.strings([text]), self.notation)[0] == numbers.MISWRITTEN:
+            hint = f"Write its numbers plainly, such as -12, or carry it with {to_paste('-x', name)}"
         elif np.isinf(values).sum() > 1 and not np.isfinite(values).any() and not at and not self.headerless:
             hint = f"If this row is a second header, use --header-rows {self.layout.header_rows + 1}; else correct it."
         return columns.not_a_number(place, name, text, share if len(cells) > 2 else 0, self.notation, hint)
 
-    def _rows_above(self, line: int, remedy: str) -> str:
-        """Advice for a line where a footer or a second table may begin."""
-        rows: int | str = "N"
+    def _advice(self, line: int, remedy: str) -> str:
+        """For a line that is no row: the `remedy`, and the flag that leaves the line out."""
+        rows: int | str = "N" if line > self._first_line else 0
         if self.repeatable:
             with self.source.open(self._first_byte) as stream:
                 rows = chunks.rows_above(stream, self.layout.dialect, line - self._first_line)
-        return (
-            f"{remedy}, or if a footer or a second table begins here, read only the rows above with --rows {rows}"
-            if rows
-            else f"{remedy}."
-        )
+        if rows:
+            return (
+                f"{remedy}, or if a footer or a second table begins here, read only the rows above with --rows {rows}"
+            )
+        if self.layout.sample and len(self.layout.sample[-1]) == self.layout.fields:  # the next rows are sound
+            flag = f"--skip {line}" if self.headerless else f"--header-rows {self.layout.header_rows + 1}"
+            return f"{remedy}, or if it is no data, use {flag}"
+        return f"{remedy}." if self.headerless else f"The header must have a name for each column. {remedy}."
 
 
 open_table = TextTable

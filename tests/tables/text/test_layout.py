@@ -5,6 +5,7 @@ import csv
 import gzip
 import io
 import lzma
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,8 @@ def german(value):
 
 
 HEADER, BODY = "name,a,b,c\n", rows()
-CLEAN = HEADER + BODY
+CLEAN, FRAME = HEADER + BODY, pd.DataFrame(VALUES, columns=list("abc"))
+ONS = "Title,a,b,c\nCDID,AB,CD,EF\nPreUnit,£,,\nUnit,m,%,\nRelease date" + ",30-09-2024" * 3 + "\nImportant Notes,,,\n"
 SAME = {
     "semicolons": CLEAN.replace(",", ";"),
     "tabs": CLEAN.replace(",", "\t"),
@@ -72,6 +74,26 @@ SAME = {
     + "Unit:,Percent,Percent,Index\nMultiplier:,1,1,1\nCurrency:,NA,NA,NA\nTime Period,X.B,Y.B,Z.B\n"
     + rows(label="2024-01-{:02}"),
     "a markdown table": "| name | a | b | c |\n|---|---:|---:|---:|\n" + rows(" | ", label="| r{}", end=" |\n"),
+    "psql": " name | a | b | c\n------+---+---+---\n" + rows(" | ") + "(30 rows)\n\n",
+    "mysql": "+----+\n| name | a | b | c |\n+----+\n"
+    + rows(" | ", label="| r{}", end=" |\n")
+    + "+----+\n30 rows in set (0.01 sec)\n",
+    "sqlcmd": HEADER + "----,-,-,-\n" + BODY + "\n(30 rows affected)\n",
+    "underlined names": "name  a  b  c\n----  ----  ----  ----\n" + rows("  "),
+    "end of file mark": CLEAN + "\x1a",
+    "printed by pandas": FRAME.to_string(),
+    "printed with an index's name": FRAME.rename(index="r{}".format).rename_axis("the name").to_string(),
+    "printed with times": FRAME.set_axis(pd.date_range("2024", periods=30, freq="h")).to_string(),
+    "a weather station": "Oxford\nLocation: 450900E 207200N, Lat 51.761 Lon -1.262, 63 metres amsl\n"
+    + "Missing data (more than 2 days missing in month) is marked by  ---.\n"
+    + "   yyyy        a        b        c\n            degC     days       mm\n"
+    + rows("", "{:9}".format, label="   19{:02}"),
+    "captions above years": ONS + rows(label="19{:02}"),
+    "captions above years and quarters": ONS + rows(label="19{:02}").replace("\n1929,", "\n1900 Q1,"),
+    "captions with numbers among them": ",a,b,c\nUnit,000,000,Percent\nNo. Obs,552,552,552\nSeries ID,A1X,A2X,A3X\n"
+    + rows(label="2024-01-{:02}"),
+    "fortran's exponents": HEADER + rows(",", lambda value: f"{value:.6E}".replace("E", "D")),
+    "json arrays": '["name", "a", "b", "c"]\n' + rows(", ", label='["r{}"', end="]\n"),
     "units row": HEADER + ",kg,(m),%\n" + BODY,
     "units row of dashes": HEADER + ",-,-,-\n" + BODY,
     "r header": "a,b,c\n" + BODY,
@@ -123,6 +145,13 @@ REFUSED = {
     "unlabelled totals": (CLEAN + f",{SUMS}\n", "totals row"),
     "totals on top": (HEADER + f"World,{SUMS}\n" + BODY, "line 2 looks like a totals row"),
     "averages": (CLEAN + "Mean," + ",".join(f"{mean:.3f}" for mean in VALUES.mean(axis=0)), "totals row"),
+    "counts": (CLEAN + "Count,30,30,30\n", "line 32 looks like a totals row"),
+    "a minus at the end": (HEADER + rows(",", lambda value: f"{abs(value)}-"), "line 2", "plainly"),
+    "spaces in printed labels": (FRAME.rename(index={9: "New York"}).to_string(), "line 11", "Spaces separate"),
+    "a number in each printed label": (FRAME.assign(n=[f"site {i}" for i in range(30)]).to_string(), "line 2"),
+    "json of arrays and objects": ('[1, 2]\n[3, 5]\n{"a": 1}\n', "line 3", "all arrays"),
+    "pandas' json": (FRAME.to_json(), "one JSON document"),
+    "masses above counts": ("id,101.07,233.15,150.05,180.06\n" + "x,7,900,41,3\n" * 9, "--header or --no-header"),
     "a second row of names": (HEADER + "text,first,second,third\n" + BODY, "line 2", "second header"),
     "stacked": (CLEAN + "\n" + CLEAN, "line 33", "repeats the header"),
     "stacked, wider below": (CLEAN + "\np,q,r,s,t\n" + "1,2,3,4,5\n" * 99, "line 33", "second table"),
@@ -265,6 +294,7 @@ def test_one_column_with_decimal_commas(pca):
         (CLEAN + "\n" + CLEAN, "--rows"),
         (f"```\n{CLEAN}```\n", "--rows"),
         (HEADER + "text,first,second,third\n" + BODY, "--header-rows"),
+        (HEADER + "first visit\n" + BODY, "--header-rows"),
         (CLEAN.replace("r9,", '"r9,'), "--quote"),
         (CLEAN.replace("r9,", '"r9,').replace("r20,", 'r20",'), "--quote"),
         (CLEAN + "r30,no $HOME,1,2\n", "--na"),
@@ -272,7 +302,7 @@ def test_one_column_with_decimal_commas(pca):
         (CLEAN.replace("r9", "é").encode("cp1252"), "--encoding"),
         (CLEAN.replace("\nr9", " b\nr9"), "--parse-numbers"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_the_advice_works_when_pasted(pca, text, flag):
     assert_clean(pca.advised(f"explain {write('a.csv', text)}", flag))
@@ -343,6 +373,8 @@ def table_below(top, label="s{}", rows=20, below=""):
         ("Country,Year,Output,,,Prices,\n,,a,b,c,d,e\n", "c{},1990", "abcde"),
         ("Site,Age,Scores,,,\n,,a,b,c,d\n", "s{}", ["Age", *"abcd"]),
         ("State,a,b,c,d,e\n1,2,3,4,5,6\n", "s{}", "abcde"),
+        ("State,a,b,c,d,e\n-1,-2,-3,-4,-5,-6\n", "s{}", "abcde"),
+        ("State,a,b,c,d,e\nColumn,2,3,4,5,6\n", "x", "abcde"),
         (
             "Price,C,C,H,H,L\nTicker,72,67,72,67,72\nDate,,,,,\n",
             "2020-01-{:02}",
@@ -367,6 +399,9 @@ def test_harder_tops(pca, top, label, names):
     [
         ("gene,0,0,6,6,12\n", "gene", "--header"),
         ("gene,1,2,3,1,2\n", "gene", "--header"),
+        ("Sample,a,b,c,d,e\nLabel,0,0,1,1,1\n", "x", "--header-rows"),
+        ("Student,a,b,c,d,e\nPoints Possible,75,75,80,75,75\n", "x", "--header-rows"),
+        ("name,a,b,c,d,e\n,2019,2020,2019,2018,2020\n", "x", "--header-rows"),
         ("drug,a,b,c,d,e\ndose,10,20,30,40,50\n", "x", "--header-rows"),
         ("time,a,b,c,d,e\nHeight (m),100,40,60,80,10\n", "2020-01-{:02}", "--header-rows"),
         ("Sample,a,b,c,d,e\nDetection Limit,0.1,1,0.5,0.2,0.01\n", "S-{}", "--header-rows"),
@@ -375,6 +410,32 @@ def test_harder_tops(pca, top, label, names):
 def test_numbers_that_may_be_a_header_are_never_silently_data(pca, top, label, flag):
     path, values = table_below(top, label)
     np.testing.assert_allclose(ratios(pca.advised(f"explain {path}", flag)), svd(values).ratios)
+
+
+def test_a_first_answer_that_counts_by_chance_is_data(pca):
+    answers = np.vstack([[1, 2, 3, 4], np.random.default_rng(0).integers(1, 6, (19, 4))])
+    pd.DataFrame(answers, list("ABCDEFGHIJKLMNOPQRST"), list("abcd")).to_csv("a.csv")
+    assert_allclose(ratios(pca.json("explain a.csv")), svd(answers).ratios)
+
+
+@pytest.mark.parametrize("index", [True, False])
+def test_printed_names_may_hold_spaces(pca, index):
+    table = FRAME.set_axis(["sepal length (cm)", "b 2", "c"], axis=1)
+    report = pca.json(f"explain {write('a.txt', table.to_string(index=index))}")
+    assert report["columns"] == list(table)
+    assert_allclose(ratios(report), svd(VALUES).ratios)
+
+
+@pytest.mark.parametrize("flag", ["--header", "--header-rows 1"])
+def test_a_header_of_numbers_that_is_one_name_short(pca, flag):
+    report = pca.json(f"explain {write('a.csv', '7,3,5' + chr(10) + BODY)} {flag}")
+    assert (report["rows"], report["columns"]) == (30, ["7", "3", "5"])
+
+
+def test_a_matrix_under_its_shape_has_no_words(pca):
+    path, values = table_below("", label="{}.5")
+    text = "20 6\n" + Path(path).read_text().replace(",", " ")
+    assert_allclose(ratios(pca.json(f"explain {write('a.txt', text)}")), svd(np.c_[np.arange(20), values]).ratios)
 
 
 def test_a_second_block_under_another_label_is_refused(pca):

@@ -61,6 +61,8 @@ def test_dates_and_cells_with_two_numbers_stay_text(pca, cells):
 
 
 def test_more_marks_of_a_gap(pca, any_blocks):
+    gaps = ["---", "<NA>", "\\N", "—", "–"]
+    assert pca.json(f"explain {column(*gaps, *'123456')}")["rows_skipped"] == 5
     assert pca.json(f"explain {column(':', '..', '…', '--', '***', *'123456')}")["rows_skipped"] == 5
 
 

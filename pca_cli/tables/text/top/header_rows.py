@@ -1,163 +1,137 @@
 """Headers of several rows: how far they reach, and the names that they give."""
 
 import re
-from collections.abc import Sequence
-from itertools import accumulate
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, takewhile
+from typing import Literal
 
-import numpy as np
-
-from pca_cli.tables.text.top.lines import Body, Line
-from pca_cli.tables.text.top.numeric_names import strangeness, values_of
+from pca_cli.tables.text.top.body import Body
+from pca_cli.tables.text.top.lines import Line
 from pca_cli.tables.text.values.totals import TOTAL
 
-_DATE = re.compile(r"[0-9]{1,4}[-/. :QM][0-9]")
-_TYPES = ("string", "discrete", "time", "s", "d")  # as Orange declares a column of labels
 _UNIT = re.compile(
     r"[(\[].*[)\]]|.*[/%°µ²³$€£].*|[kcmnud]?(m|g|l|s|pa|w|v|hz|mol)[23]?|h|min|yrs?|years|days|pp[mb]|units?|\d+[sdn]",
     re.I,
 )
+_GROUPING = re.compile(r"label|class|group|condition|batch", re.I)  # of the samples, where they are columns
+_CAPTION = re.compile(r"year|weights?|points possible|out of|(max|maximum|full)\W+(marks?|scores?|points)", re.I)
 
 
-def header_rows(header: int, lines: Sequence[Line], shape: Body) -> range:
+def header_rows(header: int, lines: Sequence[Line], body: Body) -> range:
     """The row `header`, with those above that repeated names need, and those below that are no data."""
+
+    def under_groups(i: int) -> bool:
+        above = lines[i - 1]
+        return lines[i].follows(above) and not above.comment and body.fits(above) and body.names(above) > 1
+
     start, stop = header, header + 1
-    while start and _repeats(lines[start:stop], shape) and _names_groups(lines[start - 1], lines[start], shape):
+    while _repeats(lines[start:stop], body) and under_groups(start):
         start -= 1
-    grouped = bool(start) and _names_groups(lines[start - 1], lines[start], shape)
-    while stop < len(lines) and _goes_on(lines[start:stop], lines[stop : stop + 3], shape, grouped):
+    while stop < len(lines) and _goes_on(lines[start:stop], lines[stop : stop + 5], body, under_groups(start)):
         stop += 1
     return range(start, stop)
 
 
 def joined_names(rows: Sequence[Line]) -> list[str]:
     """The first row's, with the next rows joined on for as long as names repeat. A blank there continues a group."""
-    names = [name.strip() for name in rows[0].fields]
+    corner, *names = map(str.strip, rows[0].fields)
     for row in rows[1:]:
-        cells = [cell.strip() for cell in row.fields[: len(names)]] + [""] * (len(names) - row.count)
-        if row.filled == 1:  # pandas gives the name of the index a row of its own
-            names[0] = cells[0]
-        elif len(set(names[1:])) < len(names) - 1 or not all(
-            name for name, cell in zip(names[1:], cells[1:], strict=True) if cell
-        ):
-            groups = accumulate(names[1:], _or_left)
-            joined = (
-                f"{group} {cell}".strip() if cell else name
-                for group, name, cell in zip(groups, names[1:], cells[1:], strict=True)
-            )
-            names = [
-                f"{names[0]} {cells[0]}".strip()
-                if names[0] in names[1:] or row.cells[0] in row.cells[1:]
-                else cells[0] or names[0],
-                *joined,
-            ]
-    return names
+        label, *cells = [*map(str.strip, row.fields), *[""] * len(names)][: len(names) + 1]
+        pairs = list(zip(names, cells, strict=True))
+        if row.filled == 1 and len(rows) < 6:  # pandas gives the name of the index a row of its own
+            corner = label
+        elif len(set(names)) < len(names) or any(cell and not name for name, cell in pairs):
+            corner = f"{corner} {label}".strip() if corner in names or label in cells else label or corner
+            groups: Iterable[str] = accumulate(names, lambda left, name: name or left)
+            names = [f"{group} {c}".strip() if c else name for group, (name, c) in zip(groups, pairs, strict=True)]
+    return [corner, *names]
 
 
-def are_units(words: Sequence[str]) -> bool:
-    return 4 * sum(bool(_UNIT.fullmatch(word)) for word in words) > len(words)
+def are_units(words: Sequence[str], share: float) -> bool:
+    return sum(bool(_UNIT.fullmatch(word)) for word in words) >= share * len(words)
 
 
-def oddness(line: Line, shape: Body) -> str | None:
-    """For a row of numbers just below the header: whether it could be more "names", or only lies "apart"."""
-    rest = [row for row in shape.body if row.record > line.record]
-    columns = [j for j in shape.numeric if j < len(line.kinds) and line.kinds[j] == "n"]
-    if len(rest) < 5 or len(columns) < 3 or not shape.fits(line):
+def oddness(line: Line, body: Body) -> Literal["further", "apart"] | None:
+    """For a row of numbers just below the header: whether it could be a "further" row of it, or only lies "apart"."""
+    if (label := body.label(line)) is None or TOTAL.fullmatch(label) or not body.fits(line):
         return None
-    first, below = values_of([line.cells[j] for j in columns], [[row.cells[j] for j in columns] for row in rest])
-    unlike, apart = strangeness(first, below)
-    captioned = bool(shape.label(line)) and shape.stands_apart(line) and not TOTAL.fullmatch(line.cells[0])
-    rising = len(first) > 3 and (np.diff(first) > 0).all() and (np.diff(below) > 0).all(axis=1).mean() < 0.5
-    if (unlike and rising and shape.label(line)) or (captioned and (unlike or apart) and _is_dated(shape)):
-        return "names"
-    return "apart" if captioned and apart else None
-
-
-def _is_dated(shape: Body) -> bool:
-    return all(_DATE.match(row.cells[0]) for row in shape.body[-3:])
-
-
-def _or_left(left: str, name: str) -> str:
-    return name or left
-
-
-def _repeats(rows: Sequence[Line], shape: Body) -> bool:
-    names = list(zip(*([cell for cell, _ in shape.over_numbers(row)] for row in rows), strict=False))
-    return len(set(names) - {("",) * len(rows)}) < len([name for name in names if any(name)])
-
-
-def _names_groups(line: Line, below: Line, shape: Body) -> bool:
-    return (
-        line.record + 1 == below.record
-        and not line.comment
-        and shape.fits(line)
-        and line.filled > 1
-        and shape.names(line) > 1
+    figures, worded = body.figures(line), not re.search("[0-9]", label)
+    rows, count = figures.below.shape
+    if rows < 5 or count < 3:
+        return None
+    captioned = bool(label) and body.stands_apart(line)
+    if (
+        (label and figures.unlike and figures.alone and count > 3 and figures.steps[0] > 0)
+        or (captioned and body.dated and (figures.unlike or figures.apart))
+        or (_GROUPING.fullmatch(label) and figures.integers and 2 * len(set(figures.first)) <= count)
+    ):
+        return "further"
+    odd = (
+        (figures.apart and (captioned or not label or (worded and figures.unlike)))
+        or (figures.outside and _CAPTION.fullmatch(label))
+        or (worded and figures.number_the_columns)
     )
+    return "apart" if odd else None
 
 
-def _goes_on(header: Sequence[Line], following: Sequence[Line], shape: Body, grouped: bool) -> bool:
+def _repeats(rows: Sequence[Line], body: Body) -> bool:
+    names = [name for name in zip(*(body.over_numbers(row) for row in rows if row.filled), strict=False) if any(name)]
+    return len(set(names)) < len(names)
+
+
+def _goes_on(header: Sequence[Line], following: Sequence[Line], body: Body, grouped: bool) -> bool:
     """Whether the next line is one more row of the header. In doubt it is not, and its words get an error."""
-    line, after = following[0], following[1:]
-    if line.comment or not shape.fits(line):
+    line, *after = following
+    if not line.filled or (line.placed and not line.numbers and not line.comment):
+        return True
+    if line.comment or not body.fits(line):
         return False
-    cells = shape.over_numbers(line)
-    words, numbers = ([cell for cell, found in cells if found == kind] for kind in "tn")
-    label, apart = shape.label(line), shape.stands_apart(line)
-    dated = label is not None and _is_dated(shape)
-    if len(header) == 1 and _is_units(line, shape):
+    words, numbers = body.over_numbers(line, "t"), body.over_numbers(line, "n")
+    label, apart = body.label(line), body.stands_apart(line)
+    if len(header) == 1 and _is_units(line, words, body):
         return True
     if label and label.endswith(":"):
         return apart
     if not words and not numbers:  # the name of an index, or the roles of a few columns
-        return (
-            (grouped or len(header) > 1)
-            and header[-1].filled > 1
-            and (line.filled == 1 or not line.cells[0])
-            and not line.numbers
-        )
-    indexed = bool(after) and after[0].filled == 1 and not after[0].numbers and line.filled > 2
+        sparse = not line.numbers and (line.filled == 1 or not line.cells[0])
+        return sparse and (grouped or len(header) > 1) and header[-1].filled > 1
+    indexed = line.filled > 2 and any(row.filled == 1 and not row.numbers for row in after[:1])  # its name comes next
+    listed = any(map(body.is_text, takewhile(lambda row: body.label(row) and body.stands_apart(row), after)))
+    repeats, settles = _repeats(header, body), not _repeats([*header, line], body)
     if numbers:
-        numbering = [cell.strip("()") for cell in line.cells] == [str(j + 1) for j in range(len(line.cells))]
-        if (numbering and label == "1" and line.count > 3) or (indexed and label and _repeats(header, shape)):
-            return True
-        below = [cell for row in shape.body[-3:] for cell, kind in shape.over_numbers(row) if kind == "n"]
-        coded = (
-            all(map(str.isdecimal, numbers))
-            and max(map(len, numbers)) < 3
-            and 2 * sum(map(str.isdecimal, below)) < len(below)
+        return (
+            (label is not None and _are_column_numbers(line, body))
+            or (bool(label) and indexed and repeats)
+            or (bool(label) and apart and body.dated and (listed or (not words and _are_codes(numbers, body))))
+            or (not words and repeats and settles and not line.cells[0] and bool(body.rows[-1].cells[0]))
         )
-        level = _repeats(header, shape) and not _repeats([*header, line], shape) and not line.cells[0]
-        return not words and (
-            (apart and dated and coded and len(numbers) > 2) or (level and bool(shape.body[-1].cells[0]))
-        )
-    if label is None:
-        return len(set(words)) > 1 or indexed or words[0] in ("c", "continuous")
-    described = (
-        len(header) > 1
-        or sum(map(len, words)) > 15 * len(words)
-        or (bool(after) and shape.is_text(after[0]) and shape.stands_apart(after[0]))
-    )
-    unnamed = any(not cell for cell, _ in shape.over_numbers(header[0])[1:])
-    distinguishing = (
-        (unnamed or _repeats(header, shape)) and len(set(words)) > 1 and not _repeats([*header, line], shape)
-    )
+    unnamed = "" in body.over_numbers(header[0])[1:]
+    described = len(header) > 1 or sum(map(len, words)) > 15 * len(words) or listed
     return (
         indexed
-        or distinguishing
-        or not label
-        or (label in _TYPES and words[0] in ("c", "continuous"))
-        or (apart and (dated or described))
+        or label == ""
+        or words[0] in ("c", "continuous")  # as Orange declares a column of numbers
+        or (len(set(words)) > 1 and (label is None or ((unnamed or repeats) and settles)))
+        or (label is not None and apart and (body.dated or described))
     )
 
 
-def _is_units(line: Line, shape: Body) -> bool:
+def _are_column_numbers(line: Line, body: Body) -> bool:
+    """The labels are numbered too, or else a caption stands above them."""
+    if [cell.strip("(-)") for cell in line.cells] == [str(j + 1) for j in range(len(line.cells))]:
+        return line.count > 3
+    return line.numbers > 3 and not re.search("[0-9]", line.cells[0]) and body.figures(line).number_the_columns
+
+
+def _are_codes(numbers: Sequence[str], body: Body) -> bool:
+    """One or two digits each, above rows that are mostly fractions."""
+    below = [cell.isdecimal() for row in body.rows[-3:] for cell in body.over_numbers(row, "n")]
+    return len(numbers) > 2 and all(c.isdecimal() and len(c) < 3 for c in numbers) and 2 * sum(below) < len(below)
+
+
+def _is_units(line: Line, words: Sequence[str], body: Body) -> bool:
     """A row of data with words for numbers differs in having a label."""
-    labels = [cell for j, cell in enumerate(line.cells) if j not in shape.numeric]
-    if line.comment or line.numbers or not shape.fits(line):
+    labels = [cell for j, cell in enumerate(line.cells) if j not in body.numeric]
+    if line.numbers or not are_units([cell for cell in labels if cell not in ("", "-")], 1):
         return False
-    if not all(cell in ("", "-") or _UNIT.fullmatch(cell) for cell in labels):
-        return False
-    words = [cell for cell, kind in shape.over_numbers(line) if kind == "t"]
-    if not words:  # dashes, for columns without a unit
-        return bool(labels) and set(line.cells) <= {"", "-"}
-    return 2 * sum(bool(_UNIT.fullmatch(word)) for word in words) >= len(words)
+    return are_units(words, 0.5) if words else bool(labels) and set(line.cells) <= {"", "-"}  # dashes for no unit

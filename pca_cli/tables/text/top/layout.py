@@ -1,15 +1,11 @@
 """How a text file is laid out: the reading of its top that gives the most consistent table of numbers."""
 
 import codecs
-import csv
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
-from typing import Any
 
-from pca_cli.core.coding import unnamed
 from pca_cli.core.errors import PcaError, counted
 from pca_cli.tables.reading import WHITESPACE, Reading
 from pca_cli.tables.stream import Stream
@@ -17,22 +13,17 @@ from pca_cli.tables.table import MOST_COLUMNS, Context, check_width, distinct
 from pca_cli.tables.text.chunks import LONGEST_ROW, check_text, too_long, unclosed
 from pca_cli.tables.text.records import Dialect, whole_lines
 from pca_cli.tables.text.top.header import Top, find_top
-from pca_cli.tables.text.top.header_rows import joined_names
-from pca_cli.tables.text.top.lines import Line
-from pca_cli.tables.text.values.numbers import Notation
+from pca_cli.tables.text.top.lines import read_lines
 
 DELIMITERS = ("\t", ";", "|", ",")  # the rarer in text, the earlier
 TOP_LINES = 1000
-
-csv.field_size_limit(max(csv.field_size_limit(), 2 * LONGEST_ROW + 2))
 
 
 @dataclass(frozen=True)
 class Layout:
     dialect: Dialect
     columns: list[str]
-    headerless: bool
-    header_rows: int
+    header_rows: int  # 0 if it has none
     trusted: bool  # the user has named the quote
     fields: int  # of an ordinary row
     spare: int  # how many trailing separators a row may have
@@ -63,9 +54,7 @@ def find_layout(stream: Stream, name: str, reading: Reading, context: Context) -
             top = text[start:]
             check_text(top, name, len(skipped) + 1, reading)
             best = _best_guess(top, name, reading, context)
-            if best and (
-                last_chance or len(best.top.body) > 3 or len(best.lines) == TOP_LINES or (idle and best.meets(context))
-            ):
+            if best and (last_chance or best.is_sure or (idle and best.meets(context))):
                 return best.layout(name, start, len(skipped), reading)
             if last_chance and top.strip(b" \t\r\n,;|"):
                 raise unclosed(f"{name}, near its top")
@@ -79,59 +68,20 @@ class _Guess:
     """The top of the file, read with one delimiter."""
 
     delimiter: str
-    text: list[bytes]  # its physical lines
-    lines: list[Line]
+    text: list[bytes]  # its physical lines, as far as they were read
     top: Top
-
-    @cached_property
-    def header(self) -> Line | None:
-        return None if self.top.header is None else self.lines[self.top.header]
-
-    @cached_property
-    def rows(self) -> list[Line]:
-        return self.lines[self.top.first :]
-
-    @cached_property
-    def titles(self) -> list[Line]:
-        return self.lines[: self.top.first if self.top.header is None else self.top.header]
-
-    @cached_property
-    def widths(self) -> tuple[int, int]:
-        """The columns of the table, and the most fields that a row may have with trailing separators."""
-        header, body, row_names = self.header, self.top.body, self.top.row_names
-        if header is None or body:
-            count = (body or self.rows)[0].count
-            filled = max((row.filled for row in self.rows if row.count == count), default=1)
-            if header is None:
-                return filled, count
-            if header.count + row_names >= min(filled, body[0].filled):
-                return max(
-                    len(_trimmed(joined_names([header, *self.top.more]))) + row_names,
-                    min(filled, header.count + row_names),
-                ), max(count, header.count)
-        return header.filled + row_names * (not body), header.count + row_names * (not body)
+    is_sure: bool  # more lines would not change it
 
     @cached_property
     def merit(self) -> tuple[bool, bool, int]:
         """Several columns, numbers in them, and the fewest lines left unexplained."""
-        width, most = self.widths
-        misfits = sum(not width <= row.count <= most for row in self.rows) + sum(not t.comment for t in self.titles)
-        return width > 1 and bool(self.top.body), width > 1, -misfits
+        top, (width, most) = self.top, self.top.widths
+        misfits = sum(not width <= row.count <= most for row in top.rows if row.filled)
+        return width > 1 and bool(top.body), width > 1, -misfits - sum(not title.comment for title in top.titles)
 
     @property
     def texts(self) -> float:
         return sum(line.kinds.count("t") for line in self.top.body) / max(len(self.top.body), 1)
-
-    @property
-    def names(self) -> list[str]:
-        if self.header is None:
-            return unnamed(self.widths[0])
-        names = ([""] * self.top.row_names + joined_names([self.header, *self.top.more]))[: self.widths[0]]
-        above = self.titles[-1] if self.titles else None
-        if above is None or above.comment or above.record + 1 < self.header.record or above.count != self.header.count:
-            return names
-        merged = 2 * above.filled > len(names) or (above.filled > 1 and not above.numbers)  # with the cells below
-        return [name or cell.strip() * merged for name, cell in zip(names, [*above.fields, ""], strict=False)]
 
     def beats(self, other: "_Guess") -> bool:
         """A tie goes to the earlier delimiter, unless spaces turn more of the cells into numbers."""
@@ -141,64 +91,47 @@ class _Guess:
 
     def meets(self, context: Context) -> bool:
         """Whether it has a row of data under the names that are expected, so that a pipe need show no more."""
-        names = {name.casefold() for name in distinct(self.names)[0]}
-        return bool(self.top.body and self.rows) and names >= {name.casefold() for name in context.expected}
+        names = {name.casefold() for name in distinct(self.top.names)[0]}
+        return bool(self.top.body) and names >= {name.casefold() for name in context.expected}
 
     def layout(self, name: str, start: int, skipped: int, reading: Reading) -> Layout:
-        top, header, (width, most) = self.top, self.header, self.widths
+        top, header, (width, most) = self.top, self.top.header, self.top.widths
         check_width(name, width)
-        first = self.rows[0].span.start if self.rows else self.lines[-1].span.stop
-        if header is not None and top.first == (top.header or 0) + 1 + len(top.more):
-            first = [header, *top.more][-1].span.stop
-        if top.doubtful:
+        first = top.rows[0].span.start if top.rows else len(self.text)
+        if header and not any(line.strip(b' \t\r\n,;|"') for line in self.text[header[-1].span.stop : first]):
+            first = header[-1].span.stop  # in a file of scores, a row of separators is a row
+        place, further = f"{name}, line {skipped + first + 1}", f"--header-rows {len(header) + 1}"
+        if top.doubt == "header":
+            raise PcaError(f"{place} could be a header or a row of data.", "Say which with --header or --no-header.")
+        if top.doubt == "further":
             raise PcaError(
-                f"{name}, line {skipped + first + 1} could be a header or a row of data.",
-                "Say which with --header or --no-header.",
+                f"{place} could be a further row of the header, or a row of data.",
+                f"Say which with {further} or --header-rows {len(header)}",
             )
-        if top.odd == "names":
-            rows = 1 + len(top.more)
-            raise PcaError(
-                f"{name}, line {skipped + first + 1} could be a further row of the header, or a row of data.",
-                f"Say which with --header-rows {rows + 1} or --header-rows {rows}",
-            )
-        columns, remarks = distinct(self.names)
+        columns, remarks = distinct(top.names)
         facts = {
-            "no header": header is None,
-            f"{counted(len(self.titles), 'line')} above the table skipped": self.titles,
-            "the numbers in the first row are column names": header and header.numbers > header.kinds.count("t"),
-            "the header is one name short, so column 1 holds row names": top.row_names,
-            f"the header has {len(top.more) + 1} rows": top.more,
+            "no header": not header,
+            f"{counted(len(top.titles), 'line')} above the table skipped": top.titles,
+            "the numbers in the first row are column names": header and header[0].mostly_numbers,
+            "the header is one name short, so column 1 holds row names": header and header[0].placed and not columns[0],
+            f"the header has {len(header)} rows": len(header) > 1,
         }
-        body = b"".join(self.text[first : self.lines[-1].span.stop])
+        data = b"".join(self.text[first:])
         return Layout(
-            dialect=_spacing(body[: 1 << 16], Dialect(self.delimiter, True, reading.quote_mark)),
+            dialect=_spacing(data[: 1 << 16], Dialect(self.delimiter, True, reading.quote_mark)),
             columns=columns,
-            headerless=header is None,
-            header_rows=1 + len(top.more),
+            header_rows=len(header),
             trusted=reading.quote is not None,
             fields=min(max(top.body[0].count if top.body else width, width), most),
             spare=most - width,
             start=start + sum(map(len, self.text[:first])),
             line=skipped + first + 1,
-            row_bytes=len(body) / len(self.rows) if self.rows else width,
+            row_bytes=len(data) / len(top.rows) if top.rows else width,
             sample=[row.cells for row in top.body],
-            header_line=self._numeric_header(),
-            doubts=[
-                f"{name}, line {skipped + first + 1} is unlike the rows below; "
-                f"if it is no data, use --header-rows {len(top.more) + 2}"
-            ]
-            * (top.odd == "apart"),
+            header_line=_numeric_header(top),
+            doubts=[f"{place} is unlike the rows below; if it is no data, use {further}"] * (top.doubt == "apart"),
             remarks=[fact for fact, holds in facts.items() if holds] + remarks,
         )
-
-    def _numeric_header(self) -> bytes:
-        """Nothing among small integers, where a row such as 0,1,2,3 can be data as well."""
-        header, body = self.header, self.top.body
-        if not (header and header.numbers and body) or all(c.isdecimal() and len(c) < 3 for c in body[-1].cells[1:]):
-            return b""
-        line = b"".join(self.text[header.span.start : header.span.stop]).strip()
-        labelled = header.kinds[0] == "t" and header.numbers > 3 and not header.quoted
-        return line.removeprefix(header.cells[0].encode()) if labelled else line  # the next may have another label
 
 
 def _best_guess(text: bytes, name: str, reading: Reading, context: Context) -> _Guess | None:
@@ -211,36 +144,23 @@ def _best_guess(text: bytes, name: str, reading: Reading, context: Context) -> _
     best = None
     for delimiter in [reading.delimiter] if reading.delimiter else delimiters:
         whole = text[: Dialect(delimiter, True, reading.quote_mark).whole_length(text)].splitlines(keepends=True)
-        if lines := list(islice(_lines(whole, delimiter, reading), TOP_LINES)):
-            guess = _Guess(delimiter, whole, lines, find_top(lines, reading, context.expected))
+        if lines := list(islice(read_lines(whole, delimiter, reading), TOP_LINES)):
+            top = find_top(lines, reading, context.expected)
+            guess = _Guess(delimiter, whole[: lines[-1].span.stop], top, len(top.body) > 3 or len(lines) == TOP_LINES)
             best = guess if best is None or guess.beats(best) else best
-            if best.merit == (True, True, 0) and best.header is not None:
+            if best.merit == (True, True, 0) and best.top.header:
                 break
     return best
 
 
-def _lines(text: list[bytes], delimiter: str, reading: Reading) -> Iterator[Line]:
-    """The records that are not blank. The standard library reads them, as it minds no row's length."""
-    decoded = (line.decode() for line in text)
-    if aligned := delimiter == WHITESPACE:
-        decoded = (line.replace("\t", " ").strip(" \r\n") + "\n" for line in decoded)
-    quote, notation, start = reading.quote_mark.decode() or None, Notation(None, reading.na), 0
-    quoting: Any = csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE
-    separator = " " if aligned else delimiter
-    reader = csv.reader(
-        decoded, delimiter=separator, skipinitialspace=delimiter != " ", quotechar=quote, quoting=quoting
-    )
-    for record, fields in enumerate(reader):
-        if any(map(str.strip, fields)):
-            marked = fields[0].startswith(("# ", "!Series_", "!Sample_", "!series_")) or (aligned and fields[0] == "#")
-            fields = fields[1:] if marked and fields[0] == "#" and len(fields) > 1 else fields
-            fields[0] = fields[0].removeprefix("# ")
-            yield Line(record, range(start, reader.line_num), fields, text[start].startswith(b'"'), marked, notation)
-        start = reader.line_num
-
-
-def _trimmed(names: list[str]) -> list[str]:
-    return names[: max((j + 1 for j, name in enumerate(names) if name), default=0)]
+def _numeric_header(top: Top) -> bytes:
+    """Nothing among small integers, where a row such as 0,1,2,3 can be data as well."""
+    if not (top.header and top.body and (header := top.header[0]).numbers):
+        return b""
+    if all(cell.isdecimal() and len(cell) < 3 for cell in top.body[-1].cells[1:]):
+        return b""
+    labelled = header.kinds[0] == "t" and header.numbers > 3 and not header.quoted  # the next may have another label
+    return header.text.strip().removeprefix(header.cells[0].encode() * labelled) if len(header.span) == 1 else b""
 
 
 def _spacing(body: bytes, spaced: Dialect) -> Dialect:

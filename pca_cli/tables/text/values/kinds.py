@@ -1,7 +1,6 @@
-"""What the first rows of a text table show: the kind of each column, and the decimal mark."""
+"""The kind of each column of a text table, going by its first rows."""
 
-import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
@@ -35,9 +34,8 @@ def column_kinds(head: Iterable[Cells], width: int, notation: Notation) -> list[
         short[unsettled] |= (values < 2**53).any(axis=0)
         if not fractions[unsettled].all():
             zeros[unsettled] |= _leading_zeros(cells).any(axis=0)
-            for j in np.flatnonzero(
-                ((zeros | ~short) & ~fractions & ~lettered)[unsettled] & present.any(axis=0)
-            ).tolist():
+            coded = ((zeros | ~short) & ~fractions & ~lettered)[unsettled] & present.any(axis=0)
+            for j in np.flatnonzero(coded).tolist():
                 lettered[unsettled[j]] = not all(map(str.isdecimal, cells.glimpse(np.flatnonzero(present[:, j]), [j])))
         rows, size = rows + len(cells), size + whole.flat.nbytes - 3 * len(whole.flat)
         left = min(HEAD_ROWS - rows, rows * (HEAD_BYTES / max(size, 1) - 1))
@@ -58,7 +56,8 @@ def _closer_look(texts: pa.Array, kind: str, has_bare: bool, notation: Notation)
     """For a column that is not all plain numbers."""
     if kind == "text" and vectors.are_vectors(texts):
         return "vector"
-    texts = arrays.take(texts, np.flatnonzero(~np.isnan(numbers.read(texts := texts[:1000], notation))))
+    values = numbers.read(texts[:1000], notation)
+    texts, values = arrays.take(texts, np.flatnonzero(~np.isnan(values))), values[~np.isnan(values)]
     if not len(texts):
         return kind
     if arrays.matches(texts, r"^\s*[0-9]+[A-Za-z][0-9]+\s*$").all():  # so 1E3 is no thousand
@@ -66,33 +65,12 @@ def _closer_look(texts: pa.Array, kind: str, has_bare: bool, notation: Notation)
     if arrays.matches(texts, BOOLEAN).all():
         return "booleans"
     if kind == "text" and has_bare:
-        values = numbers.read(texts, notation)
         words = {word.strip() for word in arrays.take(texts, np.flatnonzero(np.isinf(values))).to_pylist()}
         if len(words) == 1 and len(np.unique(values)) > 5:
             return MOSTLY + words.pop()
     if kind == "text" or has_bare or not (marked := len(numbers.marks_of(texts, notation)[0])):
         return kind
     return "marked numbers" if marked > 0.9 * len(texts) else "text"
-
-
-def marked_cells(head: Iterable[Cells], notation: Notation) -> dict[int, Collection[str]]:
-    """Distinct cells of some columns that have a point or a comma, up to where they show the decimal mark."""
-    seen: dict[int, dict[str, None]] = {}
-    for cells in head:
-        values = cells.numbers(notation)
-        for j in np.flatnonzero(((values == numbers.MISWRITTEN) | (np.floor(values) < values)).any(axis=0))[:16]:
-            if len(seen.setdefault(int(j), {})) < 2000:
-                seen[int(j)].update(dict.fromkeys(cells.glimpse(range(len(cells)), [j])))
-        if numbers.decimal_mark(seen.values()):
-            break
-    return dict(seen)
-
-
-def doubtful_point(cells: Collection[str]) -> str | None:
-    """A cell such as 1.234 in a column that also has 987, where the point may well mark thousands."""
-    if any(re.fullmatch(r"-?[0-9]{2,3}", cell) for cell in cells):
-        return next((cell for cell in cells if re.fullmatch(r"-?[0-9]+\.[0-9]{3}", cell)), None)
-    return None
 
 
 def _leading_zeros(cells: Cells) -> np.ndarray:

@@ -27,10 +27,8 @@ class Marks:
     @classmethod
     def of(cls, name: str, texts: pa.Array, values: np.ndarray, notation: Notation) -> Self:
         _, parts = marks_of(arrays.take(texts, np.flatnonzero(np.isfinite(values))), notation)
-        suffixes = pc.value_counts(
-            pc.binary_join_element_wise(parts.field("gap"), parts.field("unit"), arrays.string(""))
-        )
-        marked = Counter({(name, each["values"]): each["counts"] for each in suffixes.to_pylist()})
+        suffixes = pc.value_counts(parts.field("suffix")).to_pylist()
+        marked = Counter({(name, each["values"]): each["counts"] for each in suffixes})
         return cls(Counter({name: int(np.isfinite(values).sum())}), marked)
 
     def merge(self, other: Self) -> Self:

@@ -1,7 +1,6 @@
 """Cells as numbers: bare ones straight through Arrow's parser, dressed ones checked and undressed first."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +10,7 @@ import pyarrow.compute as pc
 
 from pca_cli.tables import arrays
 
-MISSING = ("", "na", "n/a", "nan", "-nan", "null", "none", "?", "-", ".", "#n/a", ":", "..", "…", "--", "***")
+MISSING = ("", *r"na n/a #n/a <na> nan -nan null none \N ? . .. … : - -- --- – — ***".lower().split())
 TEXT, MISWRITTEN = np.inf, -np.inf  # what `read` gives for text, and for a number that it will not guess at
 
 # The patterns are for a decimal point, and suit both Python's re and Arrow's RE2.
@@ -22,19 +21,19 @@ _GROUPED = (
     r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"  # lakhs and crores
     "|[1-9][0-9]{0,2}(?:[ '’\xa0\u202f\u2009][0-9]{3})+"
 )
-_DIGITS = rf"(?:(?:[0-9]+|{_GROUPED})(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?"
+_DIGITS = rf"(?:(?:[0-9]+|{_GROUPED})(?:\.[0-9]*)?|\.[0-9]+)(?:(?:[eE][-+−]?|D[-+])[0-9]+)?"
 _BEFORE, _AFTER = rf"{_SIGN}(?:{_MONEY}{_GAP})?", rf"(?:{_GAP}(?:%|{_MONEY}))?"
 _DEBT = rf"{_MONEY}{_GAP}\({_DIGITS}\)|\({_MONEY}{_GAP}{_DIGITS}\)"
 NUMBER = rf"^(?:{_BEFORE}{_DIGITS}{_AFTER}|{_MONEY}{_GAP}{_SIGN}{_DIGITS}|{_DEBT})$"
 _BARE = r"^[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?$"
 _UNDECIDED = r"^[^0-9.]*[0-9]{1,3},[0-9]{3}[^0-9.,]*$"
-# With the other decimal mark, or in brackets, which may mean a loss, an error or a footnote.
+# With the other decimal mark, or in brackets or before a minus, which may mean a loss, an error or a footnote.
 _OTHER_MARK = rf"{_BEFORE}[0-9]*(?:[., ][0-9]{{3}})*,[0-9]+(?:[eE][-+]?[0-9]+)?{_AFTER}"
 _PASTED = rf"[\[({{]+ *{_SIGN}{_DIGITS}|{_SIGN}{_DIGITS} *[\])}};,]+"  # from a matrix in some program's syntax
-_NUMBER_LIKE = rf"^(?:{_OTHER_MARK}|\({_DIGITS}%?\)|{_PASTED})$"
+_NUMBER_LIKE = rf"^(?:{_OTHER_MARK}|\({_DIGITS}%?\)|[0-9,]+\.[0-9]+-|{_PASTED})$"
 # A number with a bound before it, or a flag or unit after it. Ordinals, dates and times are text.
 _UNIT = r"[*#†‡+]+|(?: ?\([a-z*]{1,3}\))+|[A-Za-zµμ°º‰Ω][A-Za-zµμ°/%·²³.]{0,11}(?:\^?[23])?"
-MARKED = rf"^(?P<bound>[<>≤≥~≈]=?)?{_GAP}(?P<number>{_BEFORE}{_DIGITS}%?)(?P<gap>{_GAP})(?P<unit>{_UNIT})?$"
+MARKED = rf"^(?:[<>≤≥~≈]=?)?{_GAP}(?P<number>{_BEFORE}{_DIGITS}%?)(?P<suffix>{_GAP}(?:{_UNIT})?)$"
 _NO_UNIT = r"(?i)[0-9] ?(?:st|nd|rd|th|[ap]m|[a-z][23]|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)\.?$"
 _AREA = r"[ 0-9][cdkm]?m[23]$"
 _FLAGGED_GAP = r"^: ?[a-z]{1,3}$"
@@ -79,7 +78,7 @@ class Notation:
 
     def kind(self, cell: str) -> str:
         """For a stripped cell: "-" if missing, "n" if a number with either decimal mark, else "t"."""
-        if _with_point(cell) or _with_point(cell.translate(_SWAP)) or re.match(VECTOR, cell):
+        if any(readings(cell)) or re.match(VECTOR, cell):
             return "n"
         return "-" if cell.lower() in self.missing or re.match(_FLAGGED_GAP, cell) else "t"
 
@@ -105,7 +104,7 @@ def read(texts: pa.Array, notation: Notation) -> np.ndarray:
 
 
 def marks_of(texts: pa.Array, notation: Notation) -> tuple[np.ndarray, pa.StructArray]:
-    """Which of the strings are marked numbers, and for each of those its `number`, and any `gap` and `unit`."""
+    """Which of the strings are marked numbers, and for each of those its `number` and the `suffix` after it."""
     texts = pc.utf8_trim_whitespace(texts)
     texts = _swapped(texts) if notation.decimal == "," else texts
     unlike = arrays.matches(texts, NUMBER) | (arrays.matches(texts, _NO_UNIT) & ~arrays.matches(texts, _AREA))
@@ -113,16 +112,9 @@ def marks_of(texts: pa.Array, notation: Notation) -> tuple[np.ndarray, pa.Struct
     return marked, pc.extract_regex(arrays.take(texts, marked), MARKED)
 
 
-def decimal_mark(columns: Iterable[Iterable[str]]) -> str | None:
-    """The mark that most cells need, counting those that are numbers with only one of the two."""
-    votes = {".": 0, ",": 0}
-    for column in columns:
-        bare = (re.sub(r"^[<>≤≥~≈=]+|(?<=[0-9]) ?[^0-9.,]+$", "", cell) for cell in column if cell)
-        readings = [(bool(_with_point(cell)), bool(_with_point(cell.translate(_SWAP)))) for cell in bare]
-        if 2 * readings.count((False, False)) <= len(readings):
-            votes["."] += readings.count((True, False))
-            votes[","] += readings.count((False, True))
-    return max(votes, key=lambda mark: votes[mark]) if any(votes.values()) else None
+def readings(cell: str) -> tuple[bool, bool]:
+    """Whether it is a number with a decimal point, and with a decimal comma."""
+    return bool(_with_point(cell)), bool(_with_point(cell.translate(_SWAP)))
 
 
 def _cast(texts: pa.Array, wanted: np.ndarray) -> np.ndarray:
@@ -151,7 +143,7 @@ def _dressed(texts: pa.Array, notation: Notation) -> np.ndarray:
         values[places[rest]] = _irregular(arrays.take(written, rest), arrays.take(texts, rest), notation)
     digits = arrays.take(texts, np.flatnonzero(good))
     for mark in set(bytes(arrays.joined(digits)).translate(None, b"0123456789.eE+-").decode()):
-        digits = pc.replace_substring(digits, mark, "-" if mark in "−–(" else "")
+        digits = pc.replace_substring(digits, mark, "-" if mark in "−–(" else "e" * (mark == "D"))
     values[places[good]] = arrays.to_numpy(digits.cast(pa.float64()), np.float64)
     if notation.decimal is None:
         values[places[good & arrays.matches(texts, _UNDECIDED)]] = MISWRITTEN
@@ -165,9 +157,8 @@ def _irregular(written: pa.Array, pointed: pa.Array, notation: Notation) -> np.n
     values[marked] = MISWRITTEN
     if notation.marks and len(marked):
         numbers = _dressed(parts.field("number"), Notation(notation.decimal and "."))
-        suffixes = pc.binary_join_element_wise(parts.field("gap"), parts.field("unit"), arrays.string(""))
         for letter, power in MULTIPLIERS.items():
-            big = arrays.to_numpy(pc.equal(suffixes, arrays.string(letter)), bool) & np.isfinite(numbers)
+            big = arrays.matches(parts.field("suffix"), f"^{letter}$") & np.isfinite(numbers)
             numbers[big] = [float(f"{number * 10**power:.15g}") for number in numbers[big].tolist()]
         values[marked] = numbers
     return values

@@ -1,24 +1,27 @@
 """Catching the totals and subtotals that a spreadsheet leaves among the rows."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
+from pca_cli.core.errors import PcaError
 from pca_cli.core.moments import column_sums
 from pca_cli.tables import arrays
+from pca_cli.tables.block import Block
 from pca_cli.tables.text.cells import Cells
 
-_SUMS = "totals?|totale|totaal|totaux|sum|summe|gesamt|insgesamt|итого|всего|合計|合计|总计|小計|小计"
-_MEANS = "mean|average|avg|mittelwert|moyenne|promedio"
+SUMS = "totals?|totale|totaal|totaux|sum|summe|gesamt|insgesamt|итого|всего|合計|合计|总计|小計|小计"
+MEANS = "mean|average|avg|mittelwert|moyenne|promedio"
 _NAMES = "somme|suma|soma"  # totals in some languages, and places or people in others
-_ANY = f"{_SUMS}|{_MEANS}|{_NAMES}"
+_ANY = f"{SUMS}|{MEANS}|{_NAMES}"
 _WORD = f"(?:grand |sub-?|sous-|zwischen|gesamt)?(?:{_ANY})"
 _LABEL = rf"(?i)^[ *(]*{_WORD}(?:[ :(-].{{0,50}}|[*).]+)?$|^.{{1,50}}[ -]{_WORD}[ :)]*$"
-TOTAL = re.compile(rf"(grand |sub-?)?({_SUMS})\W*", re.I)
-_SUM, _MEAN, _NAME = (re.compile(words, re.I) for words in (_SUMS, _MEANS, _NAMES))
+TOTAL = re.compile(rf"(grand |sub-?)?({SUMS})\W*", re.I)
+_SUM, _MEAN, _NAME = (re.compile(words, re.I) for words in (SUMS, MEANS, _NAMES))
 COLUMNS, FOOT, MOST_MARKS = 32, 4, 200  # so many measurements are added up, and so many rows looked at
 
 
@@ -44,9 +47,9 @@ class Ledger:
     marked: tuple[Row, ...]
 
     @classmethod
-    def of(cls, values: np.ndarray, places: np.ndarray, texts: Cells, marks: dict[int, str]) -> Self:
-        """`texts` are the other cells of the rows, and `marks` their `labels`."""
-        values, count = values[:, :COLUMNS], len(values)
+    def of(cls, block: Block, texts: Cells) -> Self:
+        """`texts` are the other cells of its rows."""
+        values, count, marks = block.values[:, :COLUMNS], len(texts), _labels(texts)
         if np.isnan(sums := column_sums(values)).any():
             sums = column_sums(values := np.nan_to_num(values))
         ends, marked = [0, *range(max(count - FOOT, 0), count)], sorted(marks)[:MOST_MARKS]
@@ -56,7 +59,7 @@ class Ledger:
 
         def row(i: int) -> Row:
             above = 0 * sums if not i else sums - values[i:].sum(axis=0) if running is None else running[i - 1]
-            return Row(int(places[i]), names[i], values[i].copy(), i, above)
+            return Row(int(block.places[i]), names[i], values[i].copy(), i, above)
 
         return cls(count, sums, row(0), tuple(map(row, ends[1:])), tuple(map(row, marked)))
 
@@ -67,6 +70,15 @@ class Ledger:
         marked = self.marked + moved(other.marked[: MOST_MARKS - len(self.marked)])
         last = (self.last + moved(other.last))[-FOOT:]
         return type(self)(self.count + other.count, self.sums + other.sums, self.first, last, marked)
+
+    def check(self, place: Callable[[int], str], dropped: int | None) -> None:
+        """Refuse the first total that is left, once any that the user asked for have been `dropped`."""
+        if (found := next(self.totals(), None)) is not None:
+            above = f"leave it and all below out with --rows {found.count}, " * (found.count >= self.count - FOOT)
+            hint = f"Use --totals drop, {above}or if it is data, use --totals keep"
+            if dropped is not None or (self.count > 2000 and not _is_plain(found.label)):
+                hint = f"Delete it, {above}or keep it with --rows {self.count + (dropped or 0)}"
+            raise PcaError(f"{place(found.place)} looks like a totals row, not data.", hint)
 
     def totals(self) -> Iterator[Row]:
         """The rows that their figures give away, or at the end of the table their label alone."""
@@ -95,10 +107,20 @@ class Ledger:
             return count > 1 and (
                 _agree(row.values, sums, 1e-3) or (count > 3 and _agree(row.values, sums / count, 1e-6))
             )
+        if row.label.lower() in ("count", "n") and count >= 5 and _agree(row.values, 0 * sums + count, 0):
+            return True
         return count >= 5 and int((np.abs(row.values) > 1).sum()) >= 2 and _agree(row.values, sums, 1e-4)
 
 
-def labels(texts: Cells) -> dict[int, str]:
+def without_totals(block: Block, texts: Cells, at_top: bool) -> tuple[Block, Cells, Counter[str]]:
+    """And the labels of the rows left out. Only `at_top` of a table do the figures alone give a row away."""
+    found = {row: label for row, label in _labels(texts).items() if _is_plain(label)}
+    found |= {row.count: row.label for row in Ledger.of(block, texts).totals() if row.label or at_top}
+    kept = np.delete(np.arange(len(texts)), list(found))
+    return block.take(kept), texts.rows(kept), Counter(found.values())
+
+
+def _labels(texts: Cells) -> dict[int, str]:
     """The rows that have a total's label in any column, with that label."""
     found: dict[int, str] = {}
     for column in (texts.columns([j]).flat for j in reversed(range(min(texts.shape[1], 50)))):
@@ -112,8 +134,8 @@ def labels(texts: Cells) -> dict[int, str]:
     return found
 
 
-def is_plainly_a_total(label: str) -> bool:
-    """Without its figures, which a name or a label such as "mean radius" would need."""
+def _is_plain(label: str) -> bool:
+    """Whether it marks a total without its figures, which a name or a label such as "mean radius" would need."""
     return bool(_SUM.search(label) or _MEAN.fullmatch(label))
 
 
