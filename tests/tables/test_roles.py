@@ -123,6 +123,7 @@ def test_the_margin_of_a_pivot_table_is_carried_until_included(pca, suffix, how,
     path = save(table.reset_index(), f"a.{suffix}")
     assert f"{name} (sums up other columns)" in pca(f"explain {path}").err
     assert_allclose(ratios(pca.json(f"explain {path}")), svd(table[list("abcd")]).ratios)
+    assert pca.json(f"explain {path} -x b")["columns"] == list("acd")
     assert_allclose(ratios(pca.json(f"explain {path} --include '{name}'"))[:4], svd(table).ratios[:4])
 
 

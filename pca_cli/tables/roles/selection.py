@@ -139,13 +139,13 @@ def _by_default(
         return {i: reasons.get(i, "beside a vector") for i in set(range(len(columns))) - {*vectors, *included}}, []
     if table.turned:
         return reasons, []
-    numeric = [i for i in range(len(columns)) if i not in reasons and i not in settled]
-    sums = [i for i in margins(table, numeric) if i not in included]
+    numeric = [i for i in range(len(columns)) if i not in reasons]
+    sums = [i for i in margins(table, numeric) if i not in included and i not in settled]
     reasons |= {i: "sums up other columns" for i in sums if columns[i] in PIVOT_MARGINS}
     codes = [i for i in numeric[:200] if profile.kinds[i] == "integers" and named_like_a_code(columns[i])]
     suspects = {
         "the sum or mean of other columns": [columns[i] for i in sums if i not in reasons],
-        "named like codes or dates": [columns[i] for i in codes if not included],
+        "named like codes or dates": [columns[i] for i in codes if not included and i not in settled],
     }
     return reasons, [
         f"{what}: {listed(names)}; to carry them, use {to_paste('-x', *names)}"

@@ -159,9 +159,10 @@ class TextTable(Table):
         try:
             cells, lines = parse(chunk, self.layout, self.context.keep_empty_rows, self._line)
         except MisfitError as error:
-            spaced = self.layout.dialect.delimiter == WHITESPACE and "field" in error.message
-            remedy = "Spaces separate its fields, so quote cells that hold one and fill blank ones"
-            raise PcaError(error.message, self._advice(error.line, remedy if spaced else "Mend the row")) from None
+            remedy = "Mend the row" + ", in which every space ends a field" * (
+                self.layout.dialect.delimiter == WHITESPACE
+            )
+            raise PcaError(error.message, self._advice(error.line, remedy)) from None
         return cells, lines - self._first_line
 
     def _block(self, chunk: Chunk, roles: Roles, others: np.ndarray, bare: bool) -> Block:

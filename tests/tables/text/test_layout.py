@@ -147,7 +147,7 @@ REFUSED = {
     "averages": (CLEAN + "Mean," + ",".join(f"{mean:.3f}" for mean in VALUES.mean(axis=0)), "totals row"),
     "counts": (CLEAN + "Count,30,30,30\n", "line 32 looks like a totals row"),
     "a minus at the end": (HEADER + rows(",", lambda value: f"{abs(value)}-"), "line 2", "plainly"),
-    "spaces in printed labels": (FRAME.rename(index={9: "New York"}).to_string(), "line 11", "Spaces separate"),
+    "spaces in printed labels": (FRAME.rename(index={9: "New York"}).to_string(), "line 11", "every space ends"),
     "a number in each printed label": (FRAME.assign(n=[f"site {i}" for i in range(30)]).to_string(), "line 2"),
     "json of arrays and objects": ('[1, 2]\n[3, 5]\n{"a": 1}\n', "line 3", "all arrays"),
     "pandas' json": (FRAME.to_json(), "one JSON document"),

@@ -60,6 +60,13 @@ def test_dates_and_cells_with_two_numbers_stay_text(pca, cells):
         assert (report["carried"], report["cautions"]) == (["v"], [])
 
 
+@pytest.mark.parametrize("spelling", ['="{}"', "'{}", "{}[12]", "\u202a{}\u202c"])
+def test_a_column_of_wrapped_numbers_is_never_just_text(pca, spelling):
+    values = correlated(12, 3).round(3)
+    save(frame(values).assign(x0=list(map(spelling.format, values[:, 0]))), "a.csv")
+    assert_allclose(ratios(pca.advised("explain a.csv", "--parse-numbers")), svd(values).ratios)
+
+
 def test_more_marks_of_a_gap(pca, any_blocks):
     gaps = ["---", "<NA>", "\\N", "—", "–"]
     assert pca.json(f"explain {column(*gaps, *'123456')}")["rows_skipped"] == 5

@@ -5,10 +5,9 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from statistics import median
 
 from pca_cli.tables.text.top.figures import Figures
-from pca_cli.tables.text.top.lines import Line
+from pca_cli.tables.text.top.lines import TOP_CELLS, Line
 
 _DATE = re.compile(r"[0-9]{1,4}[-/. :QM][0-9]")
 _YEAR = re.compile(r"(1[6-9]|20)[0-9]{2}")
@@ -91,12 +90,13 @@ class Body:
         return fields if all(abs(end - self._ends[j]) <= 1 for j, (_, end) in spans.items() if j) else None
 
     @cached_property
-    def _ends(self) -> list[float]:
+    def _ends(self) -> list[int]:
         """Where the cells of each column end, if spaces alone separate them."""
-        if self.count < 2 or any(b"\t" in row.text or row.text.decode().split() != row.fields for row in self.rows):
+        rows = self.rows[:5] if 1 < self.count <= TOP_CELLS else []
+        if any(b"\t" in row.text or row.text.decode().split() != row.fields for row in rows):
             return []
-        ends = ([word.end() for word in re.finditer(r"\S+", row.text.decode())] for row in self.rows[:5])
-        return list(map(median, zip(*ends, strict=True)))
+        ends = ([word.end() for word in re.finditer(r"\S+", row.text.decode())] for row in rows)
+        return [sorted(column)[len(rows) // 2] for column in zip(*ends, strict=True)]
 
     @cached_property
     def _has_row_names(self) -> bool:

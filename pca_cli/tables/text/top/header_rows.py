@@ -22,7 +22,7 @@ def header_rows(header: int, lines: Sequence[Line], body: Body) -> range:
 
     def under_groups(i: int) -> bool:
         above = lines[i - 1]
-        return lines[i].follows(above) and not above.comment and body.fits(above) and body.names(above) > 1
+        return i > 0 and lines[i].follows(above) and not above.comment and body.fits(above) and body.names(above) > 1
 
     start, stop = header, header + 1
     while _repeats(lines[start:stop], body) and under_groups(start):
@@ -96,7 +96,8 @@ def _goes_on(header: Sequence[Line], following: Sequence[Line], body: Body, grou
         sparse = not line.numbers and (line.filled == 1 or not line.cells[0])
         return sparse and (grouped or len(header) > 1) and header[-1].filled > 1
     indexed = line.filled > 2 and any(row.filled == 1 and not row.numbers for row in after[:1])  # its name comes next
-    listed = any(map(body.is_text, takewhile(lambda row: body.label(row) and body.stands_apart(row), after)))
+    captions = takewhile(lambda row: body.label(row) is not None and body.stands_apart(row), after)
+    listed = any(map(body.is_text, captions))  # the header plainly goes on below it
     repeats, settles = _repeats(header, body), not _repeats([*header, line], body)
     if numbers:
         return (

@@ -160,7 +160,7 @@ def _numeric_header(top: Top) -> bytes:
     if all(cell.isdecimal() and len(cell) < 3 for cell in top.body[-1].cells[1:]):
         return b""
     labelled = header.kinds[0] == "t" and header.numbers > 3 and not header.quoted  # the next may have another label
-    return header.text.strip().removeprefix(header.cells[0].encode() * labelled) if len(header.span) == 1 else b""
+    return header.text.strip().removeprefix(header.cells[0].encode() * labelled)
 
 
 def _spacing(body: bytes, spaced: Dialect) -> Dialect:

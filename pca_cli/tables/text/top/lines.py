@@ -24,7 +24,7 @@ class Line:
 
     record: int
     span: range
-    text: bytes  # the first of those lines
+    text: bytes
     fields: list[str]
     marked: bool  # it began with "# "
     notation: Notation
@@ -87,6 +87,7 @@ def read_lines(text: list[bytes], delimiter: str, reading: Reading) -> Iterator[
             marked = fields[0].startswith(("# ", "!Series_", "!Sample_", "!series_")) or (aligned and fields[0] == "#")
             fields = fields[1:] if marked and fields[0] == "#" and len(fields) > 1 else fields
             fields[0] = fields[0].removeprefix("# ")
-            ruled = _RULE.match(text[start]) or ORNAMENT.fullmatch(text[start].strip())
-            yield Line(record, range(start, reader.line_num), text[start], [""] if ruled else fields, marked, notation)
+            raw = b"".join(text[start : reader.line_num])
+            ruled = _RULE.match(raw) or ORNAMENT.fullmatch(raw.strip())
+            yield Line(record, range(start, reader.line_num), raw, [""] if ruled else fields, marked, notation)
         start = reader.line_num

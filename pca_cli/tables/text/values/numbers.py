@@ -32,8 +32,11 @@ _OTHER_MARK = rf"{_BEFORE}[0-9]*(?:[., ][0-9]{{3}})*,[0-9]+(?:[eE][-+]?[0-9]+)?{
 _PASTED = rf"[\[({{]+ *{_SIGN}{_DIGITS}|{_SIGN}{_DIGITS} *[\])}};,]+"  # from a matrix in some program's syntax
 _NUMBER_LIKE = rf"^(?:{_OTHER_MARK}|\({_DIGITS}%?\)|[0-9,]+\.[0-9]+-|{_PASTED})$"
 # A number with a bound before it, or a flag or unit after it. Ordinals, dates and times are text.
-_UNIT = r"[*#†‡+]+|(?: ?\([a-z*]{1,3}\))+|[A-Za-zµμ°º‰Ω][A-Za-zµμ°/%·²³.]{0,11}(?:\^?[23])?"
-MARKED = rf"^(?:[<>≤≥~≈]=?)?{_GAP}(?P<number>{_BEFORE}{_DIGITS}%?)(?P<suffix>{_GAP}(?:{_UNIT})?)$"
+_FLAG = r"[*#†‡+]+|(?: ?\([a-z*]{1,3}\))+|(?:\[[0-9a-z]{1,3}\])+"
+_UNIT = r"[A-Za-zµμ°º‰Ω][A-Za-zµμ°/%·²³.]{0,11}(?:\^?[23])?"
+_UNSEEN = "[\u200b-\u200f\u202a-\u202e]"  # as text copied from a page has
+_BOUND = f"[<>≤≥~≈]=?|=\"|'|{_UNSEEN}"  # or what keeps a spreadsheet from taking it for a number
+MARKED = rf'^(?:{_BOUND})?{_GAP}(?P<number>{_BEFORE}{_DIGITS}%?)(?P<suffix>{_GAP}(?:{_FLAG}|{_UNIT}|{_UNSEEN}|")?)$'
 _NO_UNIT = r"(?i)[0-9] ?(?:st|nd|rd|th|[ap]m|[a-z][23]|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)\.?$"
 _AREA = r"[ 0-9][cdkm]?m[23]$"
 _FLAGGED_GAP = r"^: ?[a-z]{1,3}$"
