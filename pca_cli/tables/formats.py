@@ -27,7 +27,7 @@ class Format:
 
 
 _ARROW = rb"ARROW1\0|FEA1|\xff{4}...\0"
-_RECORD = rb'(\xef\xbb\xbf)?\s*\{\s*("[^\n]*"\s*:|\})'
+_RECORD = rb'(\xef\xbb\xbf)?(\s*\{\s*("[^\n]*"\s*:|\})|\[[^\n\],]*,[^\n\]]*\]\r?\n\[)'
 _FLOAT = rb" -?\d+\.?\d*(e[-+]?\d+)?"
 _WORD_VECTORS = rb'(\d+ \d+ ?\r?\n\S+(F){3,}|(?![-+.]?\d|"\S)\S+(?= -?\d+\.)(F){20,}) ?\r?\n'.replace(b"F", _FLOAT)
 
@@ -59,7 +59,9 @@ _NO_TABLES = {
     "R's own data format": rb"RD[ABX][23]\n|X\n\0\0\0",
     "a Python pickle": rb"\x80[\x02-\x05][\x95c(}\]]",
     "a web page or XML": rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|\?xml|table)[ >]",
-    "one JSON document, not a record on each line": rb'\s*(\[\s*\{\s*"|\{\s*\n\s*")',
+    "one JSON document, not a record on each line": (
+        rb'\s*(\[\s*\{\s*"|\{\s*\n\s*"|\[\s*\[[^\]]*,|\{"(columns":\["|schema":\{"fields"|[^"]*":\{"0":).*\s*\Z)'
+    ),
 }
 
 

@@ -45,8 +45,13 @@ class Cells:
         """A few cells as stripped Python strings, column after column."""
         return [text.strip() for text in self._pick(np.asarray(rows, int), np.asarray(columns, int)).flat.to_pylist()]
 
-    def numbers(self, notation: numbers.Notation) -> np.ndarray:
-        return self.shaped(numbers.read(self.flat, notation))
+    def numbers(self, notation: numbers.Notation, chosen: Sequence[int] | None = None) -> np.ndarray:
+        """Of all, or of some rising columns. If these are most of a row, passing over the rest is quickest."""
+        chosen = range(self.shape[1]) if chosen is None else chosen
+        if not self.by_row or 2 * len(chosen) < self.shape[1] or len(chosen) == self.shape[1]:
+            return (picked := self.columns(chosen)).shaped(numbers.read(picked.flat, notation))
+        wanted = np.tile(np.bincount(chosen, minlength=self.shape[1]) > 0, len(self))
+        return self.shaped(numbers.read(self.flat, notation, wanted)).take(chosen, axis=1)
 
     def _pick(self, rows: np.ndarray, columns: np.ndarray) -> "Cells":
         places = np.add.outer(columns, rows * self.shape[1]) if self.by_row else np.add.outer(columns * len(self), rows)

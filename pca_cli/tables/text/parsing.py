@@ -39,8 +39,6 @@ def parse(chunk: Chunk, layout: Layout, keep_empty: bool, place: Callable[[int],
         record, count = data[start : start + len(bare.rstrip(b"\r\n"))], dialect.count(bare)
         if not ((filled := dialect.trimmed(bare)) or (keep_empty and count == width and record)):
             continue
-        if record.startswith(b"!series_matrix_table_end"):  # GEO's
-            continue
         if spans[i] > 1 and not layout.trusted and _swallows_rows(record, bare, layout):
             raise PcaError(
                 f"{place(lines[i])}: a quote opens here and swallows the rows below it, as far as the next quote.",
