@@ -188,6 +188,7 @@ def measure(work, rounds):
     os.sync()  # or writing back a new input would slow the first runs
     libraries = ["polars", "pandas"] + ["pandas-arrow"] * (".csv" in work.file and work.arrow_reads_it)
     libraries = ["pandas"] if not re.search(r"\.(csv|parquet|arrow|jsonl)", work.file) else libraries
+    libraries = ["polars"] if work.file.endswith(".zst") else libraries
     fastest = "" if work in SUITES["field"] else min(libraries, key=lambda library: peer(library).seconds)
     contenders = {"pca": lambda: timed(ours, feed), "peer": lambda: peer(fastest)}
     runs = [{name: run() for name, run in contenders.items()} for _ in range(rounds)]

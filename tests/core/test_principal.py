@@ -130,7 +130,7 @@ def test_a_search_in_float32_ends_as_exact_as_any(shape, factors, monkeypatch):
 def test_a_useless_rough_matrix_is_given_up():
     sizes = np.linspace(2, 1, 400)
     wrong = np.diag(np.random.default_rng(0).permutation(sizes)).astype(np.float32)
-    operator = krylov.Operator(400, lambda vectors: sizes[:, None] * vectors, lambda known: wrong)
+    operator = krylov.Operator(400, lambda vectors: sizes * vectors, lambda known: wrong)
     assert_allclose(krylov.leading(operator, lambda _: 5, 0, 0).values, sizes[:5], rtol=1e-9)
 
 

@@ -38,23 +38,23 @@ class Panels:
             return panel.T @ panel
 
         side = self.side if basis is None else basis.shape[1]
-        return self._sum(square, self._cells_for(side), 8 * side**2)
+        return self._sum(square, int(np.clip(2 * side * self.side, PANEL_CELLS, self.problem.run_cells)), 8 * side**2)
 
     def rough(self, known: np.ndarray) -> np.ndarray | None:
         """AᵀA in float32, as shares of its trace, less the `known` unit vectors (j, side). None if there is no room."""
+        (rows, columns), size = self.problem.shape, np.sqrt(self.problem.total * self.problem.margins.mass.freedom)
         try:
-            self.problem.matrix.reserve(16 * self.side**2, "a matrix in float32")
+            self.problem.matrix.reserve(4 * (rows * columns + self.side**2), "the rows in float32")
         except PcaError:
             return None
-        size = np.sqrt(self.problem.total)
-
-        def square(panel: np.ndarray) -> np.ndarray:
-            if len(known):  # or their rounding would drown the weak directions
-                panel -= (panel @ known.T) @ known
-            singles = np.divide(panel, size, out=np.empty_like(panel, np.float32))
-            return singles.T @ singles
-
-        return self._sum(square, self._cells_for(self.side), 4 * self.side**2)
+        whole, start = np.empty((columns, rows), np.float32), 0
+        for slab in self._slabs(lambda panel: (panel.T / size).astype(np.float32), max(1, PANEL_CELLS // rows)):
+            whole[start : start + len(slab)] = slab
+            start += len(slab)
+        whole, known = whole if self.turned else whole.T, known.astype(np.float32)
+        for panel in np.array_split(whole, whole.size // PANEL_CELLS + 1) if len(known) else ():
+            panel -= (panel @ known.T) @ known  # or the rounding of their products would drown the weak directions
+        return whole.T @ whole
 
     def apply(self, vectors: np.ndarray) -> np.ndarray:
         """AᵀA·V / (n - 1)."""
@@ -89,10 +89,6 @@ class Panels:
             axes = np.linalg.qr(axes.T)[0].T
         axes /= np.sqrt(np.einsum("ij,ij->i", axes, axes))[:, None]
         return self.problem.widened(axes)
-
-    def _cells_for(self, square: int) -> int:
-        """So many that making a square of this side for each panel costs little."""
-        return int(np.clip(2 * square * self.side, PANEL_CELLS, self.problem.run_cells))
 
     def _sum(self, term: Callable[[np.ndarray], np.ndarray], cells: int, size: int) -> np.ndarray:
         step = max(1, cells // self.side)

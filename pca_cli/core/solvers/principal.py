@@ -10,6 +10,7 @@ from pca_cli.core.errors import RankError
 from pca_cli.core.model import Model
 from pca_cli.core.problem import Problem, matrix_bytes
 from pca_cli.core.solvers import choose, krylov, spectrum
+from pca_cli.core.solvers.lanczos import basis_limit
 from pca_cli.core.solvers.panels import Panels
 from pca_cli.core.solvers.spectrum import NEGLIGIBLE, Spectrum
 
@@ -87,13 +88,15 @@ def _iterated(problem: Problem, wide: bool) -> Model | None:
             k = choose.foreseen(estimates, recipe.share, problem.iterate)
         if k is None or k > problem.iterate:
             return None
-        problem.matrix.reserve(3 * 8 * panels.side * krylov.basis_limit(k), f"finding {k:,} components")
+        problem.matrix.reserve(3 * 8 * panels.side * basis_limit(k), f"finding {k:,} components")
         return k
 
     # In shares of the total, so that the squares of tiny or huge variances stay within range.
     least, noise = (recipe.share or 0) - choose.TIE, problem.noise / total
     roughly = None if problem.matrix.by_rows else panels.rough
-    operator = krylov.Operator(panels.side, lambda basis: panels.apply(basis) / total, roughly, problem.matrix.sparse)
+    operator = krylov.Operator(
+        panels.side, lambda basis: panels.apply(basis.T).T / total, roughly, problem.matrix.sparse
+    )
     found = krylov.leading(operator, wanted, least, noise)
     if found is None:
         return None

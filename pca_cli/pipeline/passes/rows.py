@@ -77,7 +77,7 @@ class Rows:
 
     @property
     def by_rows(self) -> bool:
-        return self.sparse
+        return self.sparse or self.stored is None
 
     def slabs(
         self, function: Callable[[np.ndarray, slice], T], step: int, size: int = 0, width: int = 0
