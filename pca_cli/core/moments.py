@@ -83,7 +83,9 @@ class Moments:
     @classmethod
     def of_singles(cls, rows: np.ndarray) -> Self:
         """Twice as quick for float32 rows, with the error measured."""
-        origin = column_sums(rows) / len(rows)
+        # Centring a column of mostly zeros would repeat one value, whose rounding adds up.
+        sparse = (rows[:: len(rows) // 64 + 1] == 0).mean(axis=0) > 0.6
+        origin = np.where(sparse, 0, column_sums(rows) / len(rows))
         centred = rows - origin
         first, *others = np.array_split(centred, -(-len(rows) // SINGLE_ROWS))
         products = (first.T @ first).astype(np.float64)
@@ -93,8 +95,8 @@ class Moments:
         error = products.diagonal() - squares
         if not (np.abs(error) <= 1e-5 * squares).all():  # beyond the range of float32
             return cls.of(rows)
-        moments = cls._about(Mass.of(len(rows)), origin.astype(np.float64), column_sums(centred), products)
-        return replace(moments, error=error)
+        sums = centred.sum(axis=0, dtype=np.float64) if sparse.any() else column_sums(centred)
+        return replace(cls._about(Mass.of(len(rows)), origin.astype(np.float64), sums, products), error=error)
 
     @classmethod
     def _about(cls, mass: Mass, origin: np.ndarray, sums: np.ndarray, products: np.ndarray) -> Self:

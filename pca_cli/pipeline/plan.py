@@ -21,6 +21,7 @@ class Shape:
     again: Again
     portable: bool = False  # other machines can read them
     sparse: bool = False
+    singles: bool = False  # all its numbers are float32
     doubtful: bool = False  # the first rows have components that their moments cannot resolve
 
     def on_cluster(self, resources: Resources) -> bool:
@@ -58,7 +59,8 @@ def plan_fit(shape: Shape, recipe: Recipe, revisit: bool, resources: Resources) 
     short_pipe = shape.again == "never" and shape.rows <= rows_to_see(shape, recipe, resources)
     needed = revisit or method.revisits or recipe.bins is not None or shape.doubtful or short_pipe
     single = shape.again == "quickly" and width >= 128 and shape.rows >= 20_000 and recipe.weights is None
-    cells = run_cells(width, resources) * (2 if shape.sparse and resources.memory > 3 * matrix_bytes(width) else 1)
+    light = single and shape.singles and not shape.sparse and width > DIRECT_LIMIT  # its runs take half the bytes
+    cells = run_cells(width, resources) * (2 if light and resources.memory > 2.5 * matrix_bytes(width) else 1)
     return Plan(True, keeping(shape) if needed else "nothing", single, cells)
 
 
@@ -79,7 +81,7 @@ def keeping(shape: Shape) -> Keep:
 
 def run_cells(width: int, resources: Resources) -> int:
     """Each run pays for an m × m matrix, so runs are long, as far as the memory that those leave allows."""
-    return min(3 * width**2, max(RUN_CELLS, min((resources.memory - matrix_bytes(width)) // 80, 4 * RUN_CELLS)))
+    return min(3 * width**2, max(RUN_CELLS, min((resources.memory - matrix_bytes(width)) // 80, 2500 * width)))
 
 
 def most_to_iterate(rows: int, width: int, resources: Resources) -> int:

@@ -69,7 +69,7 @@ class Dataset:
         rows = sum(table.at_least for table in tables)
         sparse = self.stays_sparse and all(table.sparse for table in tables)
         again: Again = "quickly" if quick else "slowly" if repeatable else "never"
-        return Shape(len(self.names), rows, again, portable, sparse)
+        return Shape(len(self.names), rows, again, portable, sparse, bool(self.singles.all()))
 
     @cached_property
     def singles(self) -> np.ndarray:
