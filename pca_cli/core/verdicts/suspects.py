@@ -40,23 +40,33 @@ def summaries(rows: np.ndarray) -> Iterator[str]:
     count, width = rows.shape
     if count < 8 or width < 3 or len(np.unique(rows)) < np.clip(rows.size / 3, 20, 100):
         return
+    closeness = 1e-3 ** (3 / max(width, 4)) / 2
     for cut in range(max(count - 8, 6), count):
-        above = rows[:cut]
-        spread = above.std(axis=0, ddof=1)
-        figures = [*(figure(above, axis=0) for figure in (np.min, np.max, np.mean, np.median)), spread]
-        tolerance = 1e-3 ** (3 / max(width, 4)) / 2 * spread.clip(max=np.abs(figures) + 1e-300)
-        near = np.abs(rows[cut] - figures) <= tolerance
-        if near.all(axis=1).any() and not (rows[cut] == above).all(axis=1).any():
+        alike = all(_sums_up(some[cut], some[:cut], closeness) for some in (rows[:, :1], rows))  # one clears most
+        if alike and not (rows[cut] == rows[:cut]).all(axis=1).any():
             yield f"row {cut + 1:,} is a summary of those above, such as their mean; to stop there, use --rows {cut}"
             return
-    sums, size = np.cumsum(np.vstack([0 * rows[0], rows]), axis=0), np.abs(rows[:, 0]).max()
-    for row in np.flatnonzero((rows > 0).all(axis=1)).tolist() if (rows[:, 0] >= 0).all() else ():
-        for edge, sign in ((row, -1), (row + 1, 1)):
-            end = min(np.searchsorted(sums[:, 0], sums[edge, 0] + sign * rows[row, 0] - 1e-9 * size), count)
-            parts = [sums[-1] - rows[row], *[sign * (sums[end] - sums[edge])] * (abs(int(end) - edge) > 1)]
-            if (np.abs(rows[row] - parts) < 1e-6 * rows[row]).all(axis=1).any() and len(np.unique(rows[row])) > 2:
-                yield f"row {row + 1:,} is the sum of other rows; if it is a total, delete it"
-                return
+    for row in _totals(rows).tolist() if (rows[:, 0] >= 0).all() else ():
+        if len(np.unique(rows[row])) > 2:
+            yield f"row {row + 1:,} is the sum of other rows; if it is a total, delete it"
+            return
+
+
+def _sums_up(row: np.ndarray, above: np.ndarray, closeness: float) -> bool:
+    spread = above.std(axis=0, ddof=1)
+    figures = [*(figure(above, axis=0) for figure in (np.min, np.max, np.mean, np.median)), spread]
+    return bool((np.abs(row - figures) <= closeness * spread.clip(max=np.abs(figures) + 1e-300)).all(axis=1).any())
+
+
+def _totals(rows: np.ndarray) -> np.ndarray:
+    """The rows that are the sum of all the others, or of a run just above or below. The first column finds its end."""
+    sums, numbers = np.cumsum(np.vstack([0 * rows[0], rows]), axis=0), np.arange(len(rows))
+    found = (np.abs(2 * rows - sums[-1]) < 1e-6 * rows).all(axis=1)
+    for edges, sign in ((numbers, -1), (numbers + 1, 1)):
+        reach = sums[edges, 0] + sign * rows[:, 0] - 1e-9 * rows[:, 0].max()
+        ends = np.minimum(np.searchsorted(sums[:, 0], reach), len(rows))
+        found |= (np.abs(rows - sign * (sums[ends] - sums[edges])) < 1e-6 * rows).all(axis=1) & (abs(ends - edges) > 1)
+    return np.flatnonzero(found)
 
 
 def is_axis(values: np.ndarray) -> bool:

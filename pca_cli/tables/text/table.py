@@ -52,9 +52,8 @@ class TextTable(Table):
         self._first_byte = layout.start
         self.location = source.location if self.repeatable and source.copy is None else None
         self.at_least = min(int(source.size / layout.row_bytes / 2), self.reading.rows or source.size)
-        self.notation = Notation(
-            self.reading.decimal or self._decimal_mark(), self.reading.na, self.reading.parse_numbers
-        )
+        decimal = self.reading.decimal or self._decimal_mark()
+        self.notation = Notation(decimal, self.reading.na, self.reading.parse_numbers)
         self.doubts = layout.doubts
         self.remarks = layout.remarks + ["decimal comma"] * (self.notation.decimal == ",")
 
@@ -141,7 +140,7 @@ class TextTable(Table):
         return self._cells(chunk)[0]
 
     def _decimal_mark(self) -> str | None:
-        if mark := decimals.decimal_mark(zip(*self.layout.sample, strict=True)):
+        if mark := decimals.decimal_mark(list(zip(*self.layout.sample, strict=True))):
             return mark
         head, commas = self._head(), self.layout.dialect.delimiter == ","
         if commas:  # only in quotes can a comma be part of a number
@@ -159,9 +158,8 @@ class TextTable(Table):
         try:
             cells, lines = parse(chunk, self.layout, self.context.keep_empty_rows, self._line)
         except MisfitError as error:
-            remedy = "Mend the row" + ", in which every space ends a field" * (
-                self.layout.dialect.delimiter == WHITESPACE
-            )
+            spaces = self.layout.dialect.delimiter == WHITESPACE
+            remedy = "Mend the row, in which every space ends a field" if spaces else "Mend the row"
             raise PcaError(error.message, self._advice(error.line, remedy)) from None
         return cells, lines - self._first_line
 

@@ -12,11 +12,11 @@ from pca_cli.tables.stream import Stream
 from pca_cli.tables.table import MOST_COLUMNS, Context, check_width, distinct
 from pca_cli.tables.text.chunks import LONGEST_ROW, check_text, too_long, unclosed
 from pca_cli.tables.text.records import Dialect, whole_lines
-from pca_cli.tables.text.top.header import Top, find_top
+from pca_cli.tables.text.top.header import BODY_ROWS, Top, find_top
 from pca_cli.tables.text.top.lines import read_lines
 
 DELIMITERS = ("\t", ";", "|", ",")  # the rarer in text, the earlier
-TOP_LINES = 1000
+TOP_LINES, FEW_LINES = 1000, 48  # the few will do where they show the names that are expected
 
 
 @dataclass(frozen=True)
@@ -53,9 +53,11 @@ def find_layout(stream: Stream, name: str, reading: Reading, context: Context) -
         if last_chance or idle or len(lines) > 5:
             top = text[start:]
             check_text(top, name, len(skipped) + 1, reading)
-            best = _best_guess(top, name, reading, context)
+            best = _best_guess(top, name, reading, context, FEW_LINES) if context.expected else None
+            if not (best and best.is_plain and len(best.top.rows) > BODY_ROWS and best.meets(context)):
+                best = _best_guess(top, name, reading, context, TOP_LINES)
             if best and (last_chance or best.is_sure or (idle and best.meets(context))):
-                return best.layout(name, start, len(skipped), reading)
+                return best.layout(name, top, start, len(skipped), reading)
             if last_chance and top.strip(b" \t\r\n,;|"):
                 raise unclosed(f"{name}, near its top")
             if last_chance:
@@ -80,6 +82,10 @@ class _Guess:
         return width > 1 and bool(top.body), width > 1, -misfits - sum(not title.comment for title in top.titles)
 
     @property
+    def is_plain(self) -> bool:
+        return self.merit == (True, True, 0) and bool(self.top.header)
+
+    @property
     def texts(self) -> float:
         return sum(line.kinds.count("t") for line in self.top.body) / max(len(self.top.body), 1)
 
@@ -94,7 +100,7 @@ class _Guess:
         names = {name.casefold() for name in distinct(self.top.names)[0]}
         return bool(self.top.body) and names >= {name.casefold() for name in context.expected}
 
-    def layout(self, name: str, start: int, skipped: int, reading: Reading) -> Layout:
+    def layout(self, name: str, text: bytes, start: int, skipped: int, reading: Reading) -> Layout:
         top, header, (width, most) = self.top, self.top.header, self.top.widths
         check_width(name, width)
         first = top.rows[0].span.start if top.rows else len(self.text)
@@ -116,17 +122,17 @@ class _Guess:
             "the header is one name short, so column 1 holds row names": header and header[0].placed and not columns[0],
             f"the header has {len(header)} rows": len(header) > 1,
         }
-        data = b"".join(self.text[first:])
+        above, read = (sum(map(len, lines)) for lines in (self.text[:first], self.text[first:]))
         return Layout(
-            dialect=_spacing(data[: 1 << 16], Dialect(self.delimiter, True, reading.quote_mark)),
+            dialect=_spacing(text[above : above + (1 << 16)], Dialect(self.delimiter, True, reading.quote_mark)),
             columns=columns,
             header_rows=len(header),
             trusted=reading.quote is not None,
             fields=min(max(top.body[0].count if top.body else width, width), most),
             spare=most - width,
-            start=start + sum(map(len, self.text[:first])),
+            start=start + above,
             line=skipped + first + 1,
-            row_bytes=len(data) / len(top.rows) if top.rows else width,
+            row_bytes=read / len(top.rows) if top.rows else width,
             sample=[row.cells for row in top.body],
             header_line=_numeric_header(top),
             doubts=[f"{place} is unlike the rows below; if it is no data, use {further}"] * (top.doubt == "apart"),
@@ -134,7 +140,7 @@ class _Guess:
         )
 
 
-def _best_guess(text: bytes, name: str, reading: Reading, context: Context) -> _Guess | None:
+def _best_guess(text: bytes, name: str, reading: Reading, context: Context, most: int) -> _Guess | None:
     possible = [mark for mark in DELIMITERS if mark != reading.decimal or b'"' in text]
     delimiters = [mark for mark in possible if mark.encode() in text] or possible[-1:]
     if b" " in text or b"\t" in text:
@@ -144,11 +150,11 @@ def _best_guess(text: bytes, name: str, reading: Reading, context: Context) -> _
     best = None
     for delimiter in [reading.delimiter] if reading.delimiter else delimiters:
         whole = text[: Dialect(delimiter, True, reading.quote_mark).whole_length(text)].splitlines(keepends=True)
-        if lines := list(islice(read_lines(whole, delimiter, reading), TOP_LINES)):
+        if lines := list(islice(read_lines(whole, delimiter, reading), most)):
             top = find_top(lines, reading, context.expected)
             guess = _Guess(delimiter, whole[: lines[-1].span.stop], top, len(top.body) > 3 or len(lines) == TOP_LINES)
             best = guess if best is None or guess.beats(best) else best
-            if best.merit == (True, True, 0) and best.top.header:
+            if best.is_plain:
                 break
     return best
 
@@ -165,7 +171,7 @@ def _numeric_header(top: Top) -> bytes:
 
 def _spacing(body: bytes, spaced: Dialect) -> Dialect:
     """Spaced if a space follows nearly every delimiter that has anything after it, or any comes before a quote."""
-    if spaced.delimiter in (WHITESPACE, " ") or b" " not in body:
+    if spaced.delimiter in (WHITESPACE, " ") or not (spaced.separators + b" " in body or b" " + spaced.quote in body):
         return replace(spaced, spaced=False)
     bare = spaced.masked(body)
     followed = spaced.pattern(rb"(?<![^E])(?<![\r\n])(?<!\A)([^E])").findall(bare)

@@ -11,10 +11,13 @@ from pca_cli.tables.text.cells import Cells
 from pca_cli.tables.text.values.numbers import MISWRITTEN, Notation, readings
 
 
-def decimal_mark(columns: Iterable[Iterable[str]]) -> str | None:
+def decimal_mark(columns: Collection[Iterable[str]]) -> str | None:
     """The mark that most cells need, counting those that are numbers with only one of the two."""
     points = commas = 0
+    unopposed = "," not in "".join(map("".join, columns))
     for column in columns:
+        if points and unopposed:
+            break
         found = [readings(re.sub(r"^[<>≤≥~≈=]+|(?<=[0-9]) ?[^0-9.,]+$", "", cell)) for cell in column if cell]
         if 2 * found.count((False, False)) <= len(found):
             points, commas = points + found.count((True, False)), commas + found.count((False, True))
