@@ -15,7 +15,7 @@ from pca_cli.tables.source import listing
 from pca_cli.tables.write.files import protect
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Inputs:
     models: Sequence[str]
     tables: Sequence[str]  # files, folders and "-"

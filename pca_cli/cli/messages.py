@@ -32,7 +32,7 @@ def outlier_status(shares: Sequence["Share"], most: float | None) -> int:
     return 3 if over else 0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Running:
     resources: Resources
     quiet: Annotated[bool, Flag("", "No notes, cautions or progress.", "-q --quiet", "Running")] = False

@@ -10,7 +10,7 @@ import numpy as np
 from pca_cli.core.moments import Margins, Weights
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Bins:
     """For k scores and N codes: `edges` (k, N - 1), `means` (k, N), and the share `lost` of each variance."""
 

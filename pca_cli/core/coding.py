@@ -23,7 +23,7 @@ def level_key(label: str) -> str:
     return lower if (lower := label.lower()) in ("true", "false") else _PADDED.sub(r"\1\2", label)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Category:
     name: str
     levels: tuple[str, ...] = ()
@@ -39,7 +39,7 @@ class Category:
         return replace(self, levels=tuple(spelled[key] for key in order))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Coding:
     """A row step needs all the `numbers`, even where only those at the positions `top` go on."""
 

@@ -14,7 +14,7 @@ T = TypeVar("T")
 RUN_CELLS = 1 << 20
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class InMemory:
     """`spread` is `map`, or the like of it on threads."""
 

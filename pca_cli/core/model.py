@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from pca_cli.core.methods.kernel import Kernel
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Provenance:
     """What a model was fitted on, besides the numbers."""
 
@@ -38,7 +38,7 @@ def free_shape(rows: float, varying: np.ndarray, coding: Coding) -> tuple[int, i
     return max(round(rows), 2), int(varying.sum() - sum(varying[span].any() for span in coding.spans))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Model:
     """For m columns and k scores. Variances are those of the standardised columns."""
 

@@ -29,7 +29,7 @@ def rooted(rows: np.ndarray, weights: Weights) -> np.ndarray:
     return rows if weights is None else np.multiply(rows, np.sqrt(weights)[:, None], out=rows)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Mass:
     """So many rows, with the sum of their weights and of those squared."""
 
@@ -55,7 +55,7 @@ class Mass:
         return float(self.total - self.squares / self.total)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Moments:
     """Mass, mean (m,) and the sums of products about the mean (m, m) of complete rows.
 
@@ -149,7 +149,7 @@ class Moments:
         return Margins(self.mass, np.full(len(squares), self.mass.total), self.origin, self.offset, squares)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Margins:
     """Each column's own weight, mean and sum of squares, all (m,), over the cells that are present."""
 
@@ -200,7 +200,7 @@ class Margins:
         return np.maximum(self.squares, 0) / (self.mass.freedom if self.mass.freedom > 0 else 1)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class GappedMoments:
     """Moments of rows whose gaps will be filled with column means that are not yet known.
 

@@ -18,7 +18,7 @@ def stepped(rows: np.ndarray, recipe: Recipe) -> np.ndarray:
     return rows
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Preparation:
     """The recipe's row steps, the coding, then (rows - mean) / scale, and the filling of gaps."""
 

@@ -58,7 +58,7 @@ class Matrix(Protocol):
         """Make room for so many bytes, or refuse."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Problem:
     """A fit whose columns have been measured. It has `moments`, or `rows`, or both."""
 

@@ -16,7 +16,7 @@ from pca_cli.core.solvers.spectrum import oriented
 MOST_AXES = 10
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class View:
     """d axes, of which the first are the model's scores at the positions `kept`."""
 

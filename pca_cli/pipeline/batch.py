@@ -24,14 +24,14 @@ from pca_cli.tables.write.files import make_folder
 SMALL_FILE = 4 << 20  # below this, a file has too few blocks to keep the threads busy
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _File:
     output: str
     path: str
     fitted: Remote | None  # the object as a fit on the spot found it
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Outcome:
     rows: int = 0
     notes: Sequence[str] = ()

@@ -24,7 +24,7 @@ from pca_cli.tables.block import Block
 SAMPLE, QUERIES = 2000, 200  # a small table's rows are all queries
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Probe:
     dimensions: Sequence[int]  # if none: powers of two, and then all
     neighbours: int

@@ -34,7 +34,7 @@ from pca_cli.pipeline.settings import ALLOWANCE
 from pca_cli.tables.block import Block
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fitted:
     model: Model
     audit: Audit

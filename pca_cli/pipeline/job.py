@@ -11,7 +11,7 @@ from pca_cli.core.solvers.gaps import Estimate
 from pca_cli.tables.reading import Reading
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Job:
     """`tables` are paths of files, pipes and folders, or DataFrames. A `model` fixes their columns and options."""
 

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Machine:
     cores: int
     memory: float

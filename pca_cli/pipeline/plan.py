@@ -14,7 +14,7 @@ Again = Literal["never", "slowly", "quickly"]  # how rows can be read again: a p
 Keep = Literal["nothing", "while there is room", "everything"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Shape:
     width: int
     rows: int  # at least
@@ -28,7 +28,7 @@ class Shape:
         return bool(resources.cluster) and self.portable
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Plan:
     """What the first pass of a fit sums up, and which rows it keeps."""
 

@@ -30,7 +30,7 @@ def view_of(model: Model, plotting: Plotting, rows: Rows | None = None) -> View:
     return View.of(model, plotting.axes or (1, 2), MOST_AXES if plotting.page else 2, rows, iterate)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Worst:
     """The rows whose last value is largest, from the largest down. `places` hold their ids."""
 
@@ -44,7 +44,7 @@ class Worst:
         return self.of(Block.joined([self.block, other.block]))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Picker:
     """Once scored, a row is its first few measurements, its scores, and if judged T², Q, culprit and excess."""
 

@@ -27,7 +27,7 @@ from pca_cli.tables.write.encoder import Result
 VERDICTS = pa.schema({"t2": pa.float64(), "q": pa.float64(), "outlier": pa.bool_(), "outlier_column": pa.string()})
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scorer:
     model: Model
     writing: Writing

@@ -31,7 +31,7 @@ def _size(text: str) -> int:
     return int(limit)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Resources:
     jobs: Annotated[int | None, _run("N", "Threads. Default: the usable cores.", least=1)] = None
     budget: Annotated[
@@ -58,7 +58,7 @@ class Resources:
         return size <= min(self.memory + ALLOWANCE, self.machine.memory)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Judging:
     alpha: Annotated[float | None, _judge("A", "The share of clean rows outside the limits. Default 0.01.")] = None
     max_outliers: Annotated[
@@ -76,7 +76,7 @@ class Judging:
             raise UsageError(f"--max-outliers has no meaning with --method {recipe.method}.")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Writing:
     output: Annotated[
         str | None, Flag("FILE", "Format and compression go by the suffix. Default: standard output.", "-o --output")
@@ -142,7 +142,7 @@ OF_ROWS = ("scores", "outliers")  # the values of --show that are pictures alone
 _SHOWN = ("variance", "loadings", "columns", *OF_ROWS)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Plotting:
     show: Annotated[str | None, Flag("WHAT", f"One table or panel alone: {', '.join(_SHOWN)}.", choices=_SHOWN)] = None
     plot: Plot = None

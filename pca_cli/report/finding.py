@@ -18,7 +18,7 @@ from pca_cli.report.explanation import overview
 LISTED_OUTLIERS = 10
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Finding:
     """The `lead` comes before the charts, and each of the `details` after them, under its heading."""
 

@@ -15,7 +15,7 @@ PLACE_BITS = 44  # of a row's id; those above are the number of its table
 _BY_ROW = ("values", "places", "usable", "gaps", "weights", "raw")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Block:
     """Some rows of one table: measurements (n, m) and carried columns.
 

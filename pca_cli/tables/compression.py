@@ -10,7 +10,7 @@ from typing import Any
 PIECE = 1 << 20
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Codec:
     """Both functions are given the library, which loads on use."""
 

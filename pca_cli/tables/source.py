@@ -26,7 +26,7 @@ _PLAIN = (".txt", ".dat", ".data", ".raw", ".counts", ".sf", ".traw", "")  # suf
 _TENX = (r"matrix\.mtx(\.gz)?$", r"barcodes\.tsv(\.gz)?$", r"(features|genes)\.tsv(\.gz)?$")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Source:
     """One input. A regular file or an object is opened anew for each pass; a `pipe` can be read only once."""
 

@@ -18,7 +18,7 @@ MOST_COLUMNS = 2_000_000
 Mapper = Callable[[Sequence[Callable[[], Any]]], Iterable[Any]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Context:
     """What a reader is told besides the user's flags."""
 
@@ -31,7 +31,7 @@ class Context:
     keep_empty_rows: bool = False  # in a file of scores, a row of separators stands for a row with gaps
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Profile:
     """What each column holds, and the lengths of the vector columns by position. No `kinds` if no rows.
 
@@ -42,7 +42,7 @@ class Profile:
     lengths: dict[int, int] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Roles:
     """Positions of the columns to read, with the `measured` ones rising."""
 

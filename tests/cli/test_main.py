@@ -108,7 +108,7 @@ def test_colour_only_on_a_terminal_that_wants_it(pca, no_color):
         ("--help", {"numpy", "pyarrow", "pandas"}),
         ("explain m.npz", {"pyarrow", "pandas", "scipy", "matplotlib"}),
         (f"transform m.npz {PENGUINS}", {"pandas", "scipy", "matplotlib", "distributed", "pydantic"}),
-        (f"fit {PENGUINS} --variance 0.8 --skip 0 -o m.npz", {"pandas", "scipy", "pydantic"}),
+        (f"fit {PENGUINS} --variance 0.8 --skip 0 -o m.npz", {"pandas", "scipy", "pydantic", "numpy.random"}),
         (f"explain {EMBEDDINGS}", {"pandas", "scipy", "matplotlib", "plotly", "distributed"}),
     ],
     ids=range(5),

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 METHODS = {"pca": (), "varimax": (), "ica": (), "cca": ("against",), "kernel": ("gamma", "landmarks"), "select": ()}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Method:
     title: str
     prefix: str  # of the scores' names

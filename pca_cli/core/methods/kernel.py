@@ -45,7 +45,7 @@ def fit(problem: Problem) -> Model:
     )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Kernel:
     """Standardised `landmarks` (l, m), and the training rows' mean similarity `centre` (l,) to each."""
 

@@ -60,7 +60,7 @@ def _principal(problem: Problem) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return found.values[:rank], problem.widened(found.vectors[:rank]), floor
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Space:
     values: np.ndarray  # (r,)
     columns: np.ndarray  # (r, m)

@@ -20,7 +20,7 @@ MOST_ROUNDS, FREE_ROUNDS, MEMORY = 500, 12, 8  # a k that follows from a share i
 TOLERANCE = 1e-7  # of each column's standard deviation
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Estimate:
     """Standardised rows as `loadings` (r, m) times unit scores, plus equal `noise` with this standard deviation."""
 

@@ -14,7 +14,7 @@ REACH = 1e-6  # rounding keeps eigenvalues below this share of the largest from 
 MOST_STEPS = 400
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Operator:
     size: int
     product: Product
@@ -22,7 +22,7 @@ class Operator:
     thrifty: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Leading:
     """Falling `values` (k,) and unit `vectors` (k, p); estimates of the next values; all others' sum of squares."""
 

@@ -16,7 +16,7 @@ from pca_cli.core.sparse import Sparse
 PANEL_CELLS = 1 << 19
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Panels:
     """The standardised, varying columns as a matrix A, in horizontal panels.
 

@@ -21,7 +21,7 @@ Wanted = Callable[[np.ndarray], int]
 Projected = Callable[[np.ndarray], np.ndarray]  # the covariance of the rows times a basis
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Spectrum:
     """Falling `values` (r,) and unit `vectors` (at least those wanted, p). The first `resolved` are right to 1e-6.
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 NORMALIZATIONS = ("total", "l2", "hellinger", "snv", "clr")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Step:
     """Both functions take and give (n, m) float64, with NaN in the gaps."""
 

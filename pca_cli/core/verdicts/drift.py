@@ -16,7 +16,7 @@ SAMPLE_ROWS, SAMPLE_CELLS = 2000, 1_000_000
 BEYOND = 1e300  # any limit
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Share:
     """Of a table's usable rows, how many lie outside the limits."""
 
@@ -33,7 +33,7 @@ class Share:
         return self.outside / max(self.rows, 1)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Drift:
     """The arrays are (m,). `shift` and `spread` are in the model's standard deviations; NaN for a constant column."""
 

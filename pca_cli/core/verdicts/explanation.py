@@ -24,7 +24,7 @@ def largest(sizes: np.ndarray, most: int | None = None) -> np.ndarray:
     return np.argsort(-sizes, kind="stable")[:most]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Component:
     component: str
     variance: float
@@ -33,7 +33,7 @@ class Component:
     kept: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Judged:
     """How the rows of a scatter lie to the limits. Of all rows, so many are `outside`."""
 
@@ -45,7 +45,7 @@ class Judged:
     worst: list[int]  # the places in the scatter of the worst of all rows, from the worst down
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scatter:
     """A sample of the `rows` in a seeded order, then any of the worst outliers that it missed."""
 
@@ -62,7 +62,7 @@ class Scatter:
     judged: Judged | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Grouping:
     """Each score's share of variance between the groups of a column, and what random groups would get."""
 
@@ -70,7 +70,7 @@ class Grouping:
     chance: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Explanation:
     """A model, and what any rows add to it."""
 

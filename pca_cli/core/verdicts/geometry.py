@@ -8,7 +8,7 @@ import numpy as np
 PIECE_CELLS = 1 << 19  # of distances held at once
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class CubeLevel:
     dimension: int
     inside: int
@@ -16,7 +16,7 @@ class CubeLevel:
     contrast: float | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Cube:
     """Uniform random points. `distances` has a sample of the pairwise distances for each level."""
 
@@ -25,7 +25,7 @@ class Cube:
     distances: list[np.ndarray]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Neighbourhoods:
     """Each row's `nearest` (n, c) others, and the distances (n,) to its nearest and farthest distinct row."""
 

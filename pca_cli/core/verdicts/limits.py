@@ -57,7 +57,7 @@ def stand_in(total: float, squares: float, count: int, length: int) -> np.ndarra
     return np.minimum(values * (total / values.sum()), 1)
 
 
-def _frame_squares(rng: np.random.Generator, count: int, rank: int, rows: int) -> np.ndarray:
+def _frame_squares(rng: "np.random.Generator", count: int, rank: int, rows: int) -> np.ndarray:
     """(count, rank) squared coordinates of random unit vectors in the rows - 1 dimensions of centred data."""
     squares = np.square(rng.standard_normal((count, rank)))
     return squares / (squares.sum(axis=1) + 2 * rng.standard_gamma((rows - 1 - rank) / 2, count))[:, None]

@@ -10,7 +10,7 @@ from pca_cli.core.steps.l2 import unit_rows
 from pca_cli.core.verdicts import geometry
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Level:
     dimension: int
     retained: float
@@ -20,7 +20,7 @@ class Level:
     recall_error: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Survival:
     """`rows` were searched, which flatters if they were `drawn_from` more."""
 
@@ -57,7 +57,7 @@ def spaces(model: Model, dimensions: Sequence[int], rows: np.ndarray, dtype: typ
     return [truth, *(map(unit_rows, reduced) if recipe.unit else reduced)]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Found:
     """In one space, pairs of a query and a row: the query's number, and their squared distance here and in truth."""
 
@@ -77,7 +77,7 @@ class Found:
         return Found(query[order], distance[order], truth[order])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Nearest:
     """What has been found in each space."""
 

@@ -14,7 +14,7 @@ from pca_cli.core.verdicts.limits import gaussian_limits, stand_in, wide_t2_limi
 ALPHA = 0.01
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Distances:
     """How n rows lie from a model."""
 
@@ -41,7 +41,7 @@ def constants_bind(model: Model) -> bool:
     return 0 < len(model.columns) - model.shape[1] <= max(len(model.columns) / 5, 1)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Limits:
     """`q` is infinite where nothing lies outside the kept components."""
 

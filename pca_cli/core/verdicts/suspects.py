@@ -38,7 +38,7 @@ def summaries(rows: np.ndarray) -> Iterator[str]:
     """From all the rows of a small table, in order: those that no label gave away as made from the others."""
     rows = rows[:, ~np.isnan(rows).any(axis=0) & (np.ptp(rows, axis=0) > 0)][:, :32]
     count, width = rows.shape
-    if count < 8 or width < 3 or len(np.unique(rows)) < np.clip(rows.size / 3, 20, 100):
+    if count < 8 or width < 3 or np.count_nonzero(np.diff(np.sort(rows, None))) + 1 < np.clip(rows.size / 3, 20, 100):
         return
     closeness = 1e-3 ** (3 / max(width, 4)) / 2
     for cut in range(max(count - 8, 6), count):
@@ -47,14 +47,14 @@ def summaries(rows: np.ndarray) -> Iterator[str]:
             yield f"row {cut + 1:,} is a summary of those above, such as their mean; to stop there, use --rows {cut}"
             return
     for row in _totals(rows).tolist() if (rows[:, 0] >= 0).all() else ():
-        if len(np.unique(rows[row])) > 2:
+        if len(set(rows[row])) > 2:
             yield f"row {row + 1:,} is the sum of other rows; if it is a total, delete it"
             return
 
 
 def _sums_up(row: np.ndarray, above: np.ndarray, closeness: float) -> bool:
-    spread = above.std(axis=0, ddof=1)
-    figures = [*(figure(above, axis=0) for figure in (np.min, np.max, np.mean, np.median)), spread]
+    ordered, spread, half = np.sort(above, axis=0), above.std(axis=0, ddof=1), len(above) // 2
+    figures = [ordered[0], ordered[-1], above.mean(axis=0), (ordered[half] + ordered[~half]) / 2, spread]
     return bool((np.abs(row - figures) <= closeness * spread.clip(max=np.abs(figures) + 1e-300)).all(axis=1).any())
 
 

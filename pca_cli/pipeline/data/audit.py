@@ -30,7 +30,7 @@ class Tally(NamedTuple):
         return type(self)(self.source, *merged(self[1:], other[1:]))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Audit:
     tables: tuple[Tally, ...] = ()
 

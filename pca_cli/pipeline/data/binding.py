@@ -20,7 +20,7 @@ from pca_cli.tables.source import folder_keys
 from pca_cli.tables.table import Context, Table
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Opened:
     """A job's tables, and the columns that are wanted of them."""
 

@@ -15,7 +15,7 @@ from pca_cli.tables.levels import is_gap, levels
 MOST_COUNTED = 100_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Labelled:
     """Each row's `index` into the `labels`, and each label's code."""
 
@@ -49,7 +49,7 @@ class Labelled:
         return found
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class NewLevels:
     """For each category. Past `MOST_COUNTED` labels, the rows of any others are counted under an empty one."""
 

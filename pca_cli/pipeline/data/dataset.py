@@ -23,7 +23,7 @@ from pca_cli.tables.table import Mapper, Roles, Table
 from pca_cli.tables.typed import columns
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Part:
     """A table, or a stretch of one."""
 
@@ -37,7 +37,7 @@ class Part:
     watched: Sequence[int] = ()  # columns that began empty, where a number would be a measurement lost
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Dataset:
     parts: Sequence[Part]
     selection: Selection

@@ -17,7 +17,7 @@ from pca_cli.tables.levels import levels
 SURPLUS, RESERVE = 3, 32
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Draw:
     """Up to `size` usable rows, spread evenly over a data set. It merges, so it can be part of any pass."""
 

@@ -19,7 +19,7 @@ MOST_GROUPS, MOST_GROUPINGS = 50, 50
 Project = Callable[[np.ndarray], np.ndarray]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Groups:
     """For each value of a carried column: its weight, then the sums and the gaps of each measurement. None if many."""
 
@@ -56,7 +56,7 @@ class Groups:
         return Grouping(shares, (len(counts) - 1) / (rows - 1))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Survey:
     """Called on each block, with its measurements or else its scores."""
 

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 STRAND_BYTES = 16 << 20  # of Parquet that one thread decodes and sums by itself
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Start:
     """The beginning of a data set, for one pass to go on from: the blocks read `ahead`, and the `rest` of the tasks."""
 
@@ -50,7 +50,7 @@ class Start:
         return seen if self.whole is None else self.whole.sampled(seen)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Pass:
     """`rows` is None for a pipe that was not kept."""
 

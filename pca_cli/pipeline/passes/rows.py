@@ -24,7 +24,7 @@ T = TypeVar("T")
 LANDMARK_SALT = 1 << 32
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rows:
     """The blocks that were `stored`, or else the data set read anew, which had so many rows `read` the first time."""
 

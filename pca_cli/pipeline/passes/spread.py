@@ -23,7 +23,7 @@ T = TypeVar("T")
 FAN_IN, LARGEST_PART = 8, 64 << 20
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Parsed:
     """The blocks of a part. Dask goes by their size when it spills, and makes them again if their worker is lost."""
 
@@ -33,7 +33,7 @@ class Parsed:
         return sum(block.size for block in self.blocks)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class SpreadRows(Rows):
     """Each of the `parts` is the future of a data set or of its `Parsed` blocks.
 

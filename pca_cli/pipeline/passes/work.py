@@ -20,7 +20,7 @@ def unchanged(value: T) -> T:
     return value
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Work:
     """`function` is for runs of blocks of at least about so many `cells`, and takes `size` bytes besides them.
 

@@ -32,7 +32,7 @@ def session_of(runtime: Runtime) -> "Session":
     return runtime.session
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Session:
     client: Any
     address: str

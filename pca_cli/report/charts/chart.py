@@ -14,14 +14,14 @@ COLOURS = (
 BLUE, RED, INK, GREY = COLOURS[0], COLOURS[5], "#333333", "#B8B8B8"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Axis:
     title: str = ""
     ticks: Sequence[str] = ()  # names for the places 0, 1, …
     scale: Literal["plain", "percent", "log", "count"] = "plain"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Mark:
     """`labels` go with the first points. Arrows start at the chart's origin; "text" draws its labels alone."""
 
@@ -34,7 +34,7 @@ class Mark:
     dash: int = 0  # solid, dashed, dotted, dash-dotted
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Chart:
     title: str
     x: Axis

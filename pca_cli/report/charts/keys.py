@@ -15,7 +15,7 @@ from pca_cli.report.charts.chart import COLOURS
 OTHERS = len(COLOURS)  # the code of rows in none of the largest groups
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Key:
     """`values` (n,) are codes of the `groups`, or without groups, numbers on a scale."""
 
@@ -37,7 +37,7 @@ class Key:
         return cls(title, np.array([codes.get(cell, OTHERS) for cell in cells]), groups + others)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Looks:
     color: Key | None = None
     shape: Key | None = None

@@ -25,7 +25,7 @@ from pca_cli.report.finding import Finding
 TEXT_BYTES, MOST_COLUMNS = 1_500_000, 8000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Choices:
     """What a reader can change and search. `turned` has some charts again for each "i,j" of the view's axes."""
 

@@ -24,7 +24,7 @@ def margins(table: Table, measured: Sequence[int]) -> list[int]:
     for i in named:
         rows = values[~np.isnan(values[:, i])]
         margin, left, right = rows[:, i : i + 1], rows[:, :i][:, ::-1], rows[:, i + 1 :]
-        if len(np.unique(margin)) > 2 and (
+        if len(set(margin.flat)) > 2 and (
             any(_sums_up(margin, parts, bool(_MEAN.fullmatch(names[i]))) for parts in (left, right))
             or (names[i] in PIVOT_MARGINS and i == len(names) - 1 and len(rows) > 4 and _amid(margin, left))
         ):

@@ -17,7 +17,7 @@ from pca_cli.tables.text.values.kinds import MOSTLY
 _LABELS = ("text", "booleans", "codes")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Selection:
     """The measurements of a data set, by name, and why the other columns of its first table are carried."""
 

@@ -10,7 +10,7 @@ from pca_cli.tables import arrays
 from pca_cli.tables.text.values import numbers
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Cells:
     """A matrix of strings in one Arrow array, row after row if `by_row`, else column after column."""
 

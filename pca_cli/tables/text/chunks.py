@@ -14,7 +14,7 @@ from pca_cli.tables.text.records import Dialect, count_lines, line_ends
 LONGEST_ROW = 64 << 20
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Chunk:
     data: bytes
     line: int  # the number of its first line

@@ -15,7 +15,7 @@ from pca_cli.tables.text.records import count_lines
 from pca_cli.tables.text.top.layout import Layout
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Survey:
     stop: int
     lines: int

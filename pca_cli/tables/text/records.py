@@ -19,7 +19,7 @@ ORNAMENT = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Dialect:
     delimiter: str  # one character, or WHITESPACE
     spaced: bool = False  # spaces after the delimiter belong to it

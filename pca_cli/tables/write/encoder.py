@@ -11,7 +11,7 @@ import pyarrow as pa
 from pca_cli.tables import arrays
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Result:
     """Rows to write: columns `before`, a matrix that is null in the rows not `valid`, and columns `after`."""
 
@@ -35,7 +35,7 @@ class Result:
         return pa.RecordBatch.from_arrays([*self.before, *middle, *self.after], schema=schema)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class BaseEncoder:
     """The first `carried` columns of the schema came from the input."""
 

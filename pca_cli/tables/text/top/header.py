@@ -15,7 +15,7 @@ from pca_cli.tables.text.top.lines import Line
 BODY_ROWS = 20
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Top:
     """The parts of the top of a file."""
 

@@ -19,7 +19,7 @@ DELIMITERS = ("\t", ";", "|", ",")  # the rarer in text, the earlier
 TOP_LINES, FEW_LINES = 1000, 48  # the few will do where they show the names that are expected
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Layout:
     dialect: Dialect
     columns: list[str]
@@ -65,7 +65,7 @@ def find_layout(stream: Stream, name: str, reading: Reading, context: Context) -
         size = size if idle else min(size * 4, start + 2 * LONGEST_ROW + 1)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Guess:
     """The top of the file, read with one delimiter."""
 

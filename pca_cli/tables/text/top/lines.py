@@ -18,7 +18,7 @@ _RULE = re.compile(rb"(?=[-=+|:,;\s]*+\Z).*(---|===)")
 csv.field_size_limit(max(csv.field_size_limit(), 2 * LONGEST_ROW + 2))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Line:
     """A record that is not blank, and the lines of the file that it spans. A rule has one empty field."""
 

@@ -17,7 +17,7 @@ from pca_cli.tables.text.values.numbers import MULTIPLIERS, Notation, marks_of
 _MAGNITUDE = re.compile(r"m| ?(k|[KMB]|mm?n|[bt]n|MM|(?i:thousand|[mb]illion)s?)")  # which no flag would be
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Marks:
     """By column name: its `numbers`, and by (name, what followed the number) those that had a mark."""
 

@@ -47,7 +47,7 @@ _SWAP = str.maketrans(".,", ",.")
 _with_point = re.compile(NUMBER).match
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Notation:
     """With no `decimal`, a point is taken for one, but 1,234 could be either and is refused."""
 

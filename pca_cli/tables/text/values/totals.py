@@ -25,7 +25,7 @@ _SUM, _MEAN, _NAME = (re.compile(words, re.I) for words in (SUMS, MEANS, _NAMES)
 COLUMNS, FOOT, MOST_MARKS = 32, 4, 200  # so many measurements are added up, and so many rows looked at
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Row:
     """One that may be a total, with the `count` and the `sums` of all the rows above it."""
 
@@ -36,7 +36,7 @@ class Row:
     sums: np.ndarray
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Ledger:
     """The sums of some rows, with the first of them, the last few, and those `marked` by their label."""
 
