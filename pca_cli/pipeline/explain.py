@@ -14,7 +14,7 @@ from pca_cli.core.moments import Margins, column_sums
 from pca_cli.core.problem import DIRECT_LIMIT
 from pca_cli.core.steps import steps_of
 from pca_cli.core.verdicts.drift import Drift, Share, expected_share
-from pca_cli.core.verdicts.explanation import Explanation
+from pca_cli.core.verdicts.explanation import Explanation, Grouping
 from pca_cli.core.verdicts.outliers import ALPHA, Distances, Limits
 from pca_cli.pipeline.data.dataset import Dataset
 from pca_cli.pipeline.data.survey import Groups, Survey
@@ -77,6 +77,9 @@ def _after_the_fit(
     model, rows = fitted.model, fitted.rows
     if not needed or rows is None:
         return Explanation(model, alpha), []
+    if not (judges or picker):
+        work = Work(partial(_grouped, replace(model, moments=None), Survey.of(start.data)), sparse=model.kernel is None)
+        return Explanation(model, alpha, _groupings(start.data, *rows.reduce(work))), []
     limits = (Limits.of if judges else Limits.if_any)(model, alpha, new=False) if judges or page else None
     picker = picker and picker.seeing(model, limits, rows)
     return _explained(model, alpha, start.data, picker, rows.reduce(_scoring(model, limits, start.data, picker)))
@@ -102,6 +105,17 @@ def _scoring(model: Model, limits: Limits | None, data: Dataset, picker: Picker 
 
 def _unscored(survey: Survey, picker: Picker | None, block: Block) -> Any:
     return survey(block), picker and picker.unscored(block)
+
+
+def _grouped(model: Model, survey: Survey, block: Block) -> tuple[tuple[Groups, ...], Margins] | None:
+    if not (block := block.only_usable()).count:
+        return None
+    return survey(block, projections := model.projections(block.values)), Margins.of(projections, block.weights)
+
+
+def _groupings(data: Dataset, groups: tuple[Groups, ...], scores: Margins) -> dict[str, Grouping]:
+    variance = scores.squares / scores.mass.total
+    return Survey.of(data).findings(groups, scores.mass.effective, np.asarray, scores.mean, variance)
 
 
 def _scored(
@@ -130,13 +144,11 @@ def _scored(
 def _explained(
     model: Model, alpha: float, data: Dataset, picker: Picker | None, found: Scored
 ) -> tuple[Explanation, list[Share]]:
-    picked, scores, counts, mass = found.picked, found.scores, found.counts, found.scores.mass
-    variance = scores.squares / mass.total
-    groups = Survey.of(data).findings(found.groups, mass.effective, np.asarray, scores.mean, variance)
+    picked, counts, groups = found.picked, found.counts, _groupings(data, found.groups, found.scores)
     shares = [Share(part.table.name, counts[i, "rows"], counts[i, "outside"]) for i, part in enumerate(data.parts)]
     if picker is None:
         return Explanation(model, alpha, groups), shares
-    scatter = picker.scatter(data, picked[0].rows(), picked[1], mass.count, Share.of_all(shares).outside)
+    scatter = picker.scatter(data, picked[0].rows(), picked[1], found.scores.count, Share.of_all(shares).outside)
     return Explanation(model, alpha, groups, scatter, view=picker.view), shares
 
 
