@@ -3,9 +3,10 @@
 Prints figures to compare with pca's. Each task imports only what it needs.
 """
 
+import glob
 import json
 import sys
-from functools import partial
+from functools import cache, partial
 
 library, task, path, k, output = sys.argv[1:]
 k = json.loads(k)
@@ -18,6 +19,10 @@ def read(source):
     import numpy as np
 
     suffix = path.rpartition(".")[2]
+    if source == path and path.endswith("-parts"):
+        if library != "polars":
+            return None, np.vstack([read(part)[1] for part in sorted(glob.glob(f"{path}/*"))])
+        source = f"{path}/*.csv"
     if suffix == "npy":
         return None, np.load(source)
     if suffix == "mtx":
@@ -56,11 +61,13 @@ def read(source):
     return frame.select_dtypes(exclude="number"), frame.select_dtypes("number").to_numpy()
 
 
-def write(carried, values):
+def write(carried, values, output=output):
+    import numpy as np
+
     names = [f"PC{j + 1}" for j in range(values.shape[1])]
     suffix = output.rpartition(".")[2]
     if suffix == "npy":
-        sys.modules["numpy"].save(output, values)
+        np.save(output, values)
     elif library == "polars":
         import polars as pl
 
@@ -143,7 +150,8 @@ def pca(carried, values):
     return model.explained_variance_ratio_
 
 
-def apply_saved(carried, values):
+@cache
+def saved_model():
     """A saved estimator, as joblib would bring it back."""
     import numpy as np
     from sklearn.decomposition import PCA
@@ -151,19 +159,28 @@ def apply_saved(carried, values):
     saved, model = np.load(f"{output}.npz"), PCA(k)
     model.mean_, model.components_ = saved["mean"], saved["components"]
     model.explained_variance_ = saved["explained_variance"]
+    return model
+
+
+def apply_saved(carried, values, output=output):
+    import numpy as np
+
+    model = saved_model()
     if task == "drift":
         centred = values - model.mean_
         return np.array([np.square(model.transform(values)).sum() / np.einsum("ij,ij->", centred, centred)])
     result = model.inverse_transform(values) if task == "inverse" else model.transform(values)
-    write(carried, result)
+    write(carried, result, output)
     return result[0]
 
 
-carried, values = read(source)
-if task in ("apply", "inverse", "drift"):
-    figures = apply_saved(carried, values)
+if task == "batch":
+    for part in sorted(glob.glob(f"{path}/*")):
+        figures = apply_saved(*read(part), f"{output}/{part.rpartition('/')[2]}")
+elif task in ("apply", "inverse", "drift"):
+    figures = apply_saved(*read(source))
 elif method := {"kernel": kernel, "exact-kernel": kernel, "cca": cca, "ica": ica}.get(task):
-    figures = method(values)
+    figures = method(read(source)[1])
 else:
-    figures = pca(carried, values)
+    figures = pca(*read(source))
 print(json.dumps(figures.tolist()))

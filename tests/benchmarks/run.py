@@ -4,6 +4,7 @@ python tests/benchmarks/run.py [main|wide|shapes|formats|methods|field|PART OF A
 """
 
 import argparse
+import csv
 import json
 import os
 import re
@@ -11,6 +12,7 @@ import statistics
 import sys
 from dataclasses import dataclass
 
+import store
 from harness import FOLDER, HERE, PCA, data, header, median, prepare, row, timed
 
 
@@ -24,6 +26,7 @@ class Workload:
     output: str = "out.csv"
     target: float = 1.3
     piped: bool = False
+    served: bool = False
     tolerance: float = 1e-6  # of the first three figures; wider where the peer approximates
     arrow_reads_it: bool = True
 
@@ -73,6 +76,10 @@ SUITES = {
         Workload("--outliers", "400000x70-plain.csv", "outliers", flags="--outliers"),
         Workload("Parquet to Parquet", f"{TALL}.parquet", "transform", output="out.parquet"),
         Workload("--plot", "800000x25-text.csv", "plot", flags="--color site", output="out.png"),
+        Workload("HTTP, CSV", "400000x70-plain.csv", served=True),
+        Workload("HTTP, Parquet", f"{TALL}.parquet", served=True),
+        Workload("200 small files, fit", "500x20-parts", k=5),
+        Workload("200 small files, --output-dir", "500x20-parts", "batch", k=5, output="out"),
         Workload("Python, a path", "400000x70-plain.csv", "python"),
     ],
     "shapes": [
@@ -141,6 +148,7 @@ SUITES = {
 def commands(work):
     """The input, pca's command, and the figures that pca's answer has."""
     path, output = data(work.file), str(FOLDER / work.output)
+    path = f"{store.address()}/{work.file}" if work.served else path
     model, options = f"{output}.npz", ["-k" if work.k >= 1 else "--variance", str(work.k), "-q", *work.flags.split()]
     fitting = [option for option in options if option not in ("--outliers", "--color", "site")]
     report = timed(
@@ -157,6 +165,7 @@ def commands(work):
     ours = {
         **dict.fromkeys(("transform", "outliers", "bins"), writing),
         "apply": [PCA, "transform", model, source, "-o", output, "-q"],
+        "batch": [PCA, "transform", model, source, "--output-dir", output, "-q"],
         "inverse": [PCA, "transform", model, source, "-o", output, "-q", "--inverse"],
         "explain": [PCA, "explain", source, *options],
         "drift": [PCA, "explain", model, source, "-q"],
@@ -165,11 +174,10 @@ def commands(work):
     }.get(work.task, [PCA, "fit", source, "-o", model, *options])
     if work.task == "drift":
         figures = [json.loads(timed([*ours, "--format", "json"]).output)["retained_on_input"]]
-    if work.task in ("apply", "inverse"):  # both sides have the same model, so compare what they write
+    if work.task in ("apply", "inverse", "batch"):  # both sides have the same model, so compare what they write
         timed(ours)
-        with open(output) as written:
-            written.readline()
-            figures = [float(cell) for cell in written.readline().split(",")]
+        with open(f"{output}/day199.csv" if work.task == "batch" else output) as written:
+            figures = [float(cell) for name, cell in next(csv.DictReader(written)).items() if name[-1].isdigit()]
     return path, ours, figures
 
 
@@ -187,7 +195,7 @@ def measure(work, rounds):
 
     os.sync()  # or writing back a new input would slow the first runs
     libraries = ["polars", "pandas"] + ["pandas-arrow"] * (".csv" in work.file and work.arrow_reads_it)
-    libraries = ["pandas"] if not re.search(r"\.(csv|parquet|arrow|jsonl)", work.file) else libraries
+    libraries = ["pandas"] if not re.search(r"\.(csv|parquet|arrow|jsonl)|-parts", work.file) else libraries
     libraries = ["polars"] if work.file.endswith(".zst") else libraries
     fastest = "" if work in SUITES["field"] else min(libraries, key=lambda library: peer(library).seconds)
     contenders = {"pca": lambda: timed(ours, feed), "peer": lambda: peer(fastest)}
