@@ -28,7 +28,7 @@ from pca_cli.tables.text.ranges import ranges
 from pca_cli.tables.text.top.layout import find_layout
 from pca_cli.tables.text.top.lines import TOP_CELLS
 from pca_cli.tables.text.values import decimals, kinds, numbers
-from pca_cli.tables.text.values.marks import Marks
+from pca_cli.tables.text.values.marks import Marks, check_percents
 from pca_cli.tables.text.values.numbers import Notation
 from pca_cli.tables.text.values.totals import TOTAL, Ledger, without_totals
 from pca_cli.tables.typed import columns
@@ -190,6 +190,10 @@ class TextTable(Table):
         if not np.isfinite(column_sums(values)).all() and (bad := np.isinf(values)).any():
             row, at = divmod(int(bad.argmax()), bad.shape[1])
             raise self._bad_cell(cells, row, plain[at], int(places[row]), values[row], bad[:, at].mean())
+        place = lambda row: self.place(places[row])  # noqa: E731
+        if b"%" in bytes(arrays.joined(cells.flat)):
+            for i in np.flatnonzero(cells.shaped(arrays.matches(cells.flat, "%"))[:, plain].any(axis=0)).tolist():
+                check_percents(place, self.columns[plain[i]], cells.column(plain[i]), values[:, i])
         if self.notation.marks:
             marks = total(
                 Marks.of(self.columns[j], cells.column(j), values[:, i], self.notation) for i, j in enumerate(plain)
@@ -198,9 +202,7 @@ class TextTable(Table):
             return values, marks
         parts = dict(zip(plain, values.T[:, :, None], strict=True))
         for j, length in roles.lengths.items():
-            parts[j] = columns.measurements(
-                cells.column(j), self.columns[j], length, self.notation, lambda i: self.place(places[i])
-            )
+            parts[j] = columns.measurements(cells.column(j), self.columns[j], length, self.notation, place)
         return np.hstack([parts[j] for j in sorted(parts)]), marks
 
     def _bad_cell(self, cells: Cells, row: int, column: int, at: int, values: np.ndarray, share: float) -> PcaError:

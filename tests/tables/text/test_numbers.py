@@ -145,3 +145,14 @@ def test_fuzzed_files_give_a_result_or_a_clear_error(pca, block_cells):
             outcomes.append(pca.run(f"transform {write('a.csv', bytes(data))} -k 1 --precision 4 -o out.csv {flags}"))
             assert outcomes[-1].status == 0 or outcomes[-1].err.startswith("error: "), data
         assert outcomes[0].status == outcomes[1].status or "totals" in flags, data
+
+
+@pytest.mark.parametrize("odd, value", [("0.12", None), ("12", 12), ("0", 0), ("0.5%", 0.5)])
+def test_a_share_among_percentages_is_refused(pca, scratch, odd, value):
+    rates = ["10%", "25%", odd, "40%", "18%"]
+    (scratch / "a.csv").write_text("rate,b\n" + "".join(f"{rate},{i * i % 7}.5\n" for i, rate in enumerate(rates)))
+    if value is None:
+        pca.fails("explain a.csv", "line 4", "0.12", "10%", "-x rate")
+    else:
+        pca("fit a.csv -o m.npz")
+        assert np.load("m.npz")["mean"][0] == pytest.approx((93 + value) / 5)

@@ -1,7 +1,8 @@
-"""What --parse-numbers took off the cells of each column."""
+"""Columns whose numbers have marks: what --parse-numbers took off them, and marks that do not go together."""
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -56,3 +57,20 @@ class Marks:
             f"if they are not, use {to_paste('-x', *multiplied[:20])}"
         ]
         return Review(notes * bool(columns), cautions * bool(multiplied))
+
+
+def check_percents(place: Callable[[int], str], name: str, texts: pa.Array, values: np.ndarray) -> None:
+    """Refuse 12% beside 0.12, as a spreadsheet has them where only some cells are formatted."""
+    signed = arrays.matches(texts, "%")
+    bare, sizes = np.flatnonzero(~signed & (np.abs(values) > 0)), np.abs(values)
+    if (
+        len(bare)
+        and (sizes[bare] <= 1).all()
+        and (sizes[bare] < 1).any()
+        and (sizes[signed] > 1).sum() > signed.sum() / 2
+    ):
+        one, other = (texts[int(row)].as_py().strip() for row in (bare[0], signed.argmax()))
+        raise PcaError(
+            f"{place(bare[0])}, column {quoted(name)}: {one} could be a share or a percentage, beside {other}.",
+            f"Write them all one way, or leave the column out with {to_paste('-x', name)}",
+        )
