@@ -42,6 +42,8 @@ def test_every_kind_of_number_is_measured_and_the_rest_keeps_its_type(pca, any_b
 
 @pytest.mark.parametrize("kind", [pa.list_(pa.float64()), pa.large_list(pa.float32()), pa.list_(pa.int16(), 5)])
 def test_a_null_vector_is_a_missing_row(pca, any_blocks, kind):
+    if pa.types.is_fixed_size_list(kind):
+        pytest.importorskip("pyarrow", "26")  # the first that reads a null among them
     path = store(price=np.arange(7.5, 14), v=pa.array([None, *VALUES.tolist()], kind))
     report = pca.json(f"explain {path}")
     assert (report["columns"][:2], report["carried"], report["rows_skipped"]) == (["v[0]", "v[1]"], ["price"], 1)
@@ -126,6 +128,7 @@ def test_the_index_in_our_own_output_is_not_measured(pca, output):
 
 
 def test_string_views_can_be_sampled(pca):
+    pytest.importorskip("pyarrow", "21")  # or the file cannot be written
     store(name=pa.array(list("abcdef"), pa.string_view()), a=VALUES[:, 0], b=VALUES[:, 1])
     assert len(pca.frame("transform a.parquet -k 1 --sample 4 --stratify name")) == 4
 
