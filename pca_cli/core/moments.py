@@ -132,16 +132,9 @@ class Moments:
         return self.origin + self.offset
 
     @property
-    def precision(self) -> float:
-        """How far an entry may be off, as a share of the product of its two columns' sizes.
-
-        The entries' errors are unrelated, and the diagonal's are the largest. The factor covers the worst of a
-        thousand eigenvalues.
-        """
-        if self.error is None:
-            return 0.0
-        squares = self.scatter.diagonal()
-        return 2.5 * float(np.sqrt(np.mean(np.square(self.error[squares > 0] / squares[squares > 0]))))
+    def slips(self) -> np.ndarray:
+        """(m,) the `error` as a share of each column's sum of squares."""
+        return _over(0 * self.origin if self.error is None else self.error, self.scatter.diagonal())
 
     @property
     def margins(self) -> "Margins":

@@ -144,3 +144,12 @@ def test_a_large_matrix_gives_its_whole_spectrum_and_the_wanted_axes(shape, kind
     assert_allclose(model.components, expected.axes[:k], atol=1e-5)
     assert_allclose(model.spectrum / model.total_variance, expected.ratios[: len(model.spectrum)], atol=1e-9)
     assert model.has_whole_spectrum
+
+
+@pytest.mark.parametrize("size", [150, 233, 301])
+def test_tied_eigenvalues_of_a_large_matrix(size, monkeypatch):
+    monkeypatch.setattr(spectrum, "LARGE", 100)
+    centring = np.eye(size) - 1 / size
+    for k in range(1, 40):
+        found = spectrum.plain(centring, wanted=lambda _, k=k: k)
+        assert_allclose(found.vectors @ centring @ found.vectors.T, np.eye(k + spectrum.SPARE), atol=1e-10)

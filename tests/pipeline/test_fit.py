@@ -190,3 +190,12 @@ def test_auto_finds_nothing_in_unrelated_columns_of_unequal_size(pca, seed):
         ]
         <= 2
     )
+
+
+@pytest.mark.parametrize("share", [0.35, 0.5])
+def test_float32_products_that_all_slip_one_way_get_a_second_pass(pca, share):
+    rng = np.random.default_rng(3)
+    marks = (rng.random((20_000, 4)) < share)[:, np.arange(128) % 4] ^ (rng.random((20_000, 128)) < 0.02)
+    np.save("a.npy", values := (marks * 0.9162249).astype(np.float32))
+    pca("fit a.npy -k 4 -o m.npz")
+    assert_allclose(np.load("m.npz")["explained_variance"], svd(values.astype(float)).variances[:4], rtol=5e-7)

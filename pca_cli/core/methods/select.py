@@ -48,7 +48,8 @@ def fit(problem: Problem) -> Model:
 
 def _principal(problem: Problem) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """All the positive variances, their axes, and for each column the variance below which it has nothing new."""
-    floor = problem.column_variance * (1e-10 + 100 * (problem.moments.precision if problem.moments else 0))
+    precision = spectrum.precision(problem.moments.slips[problem.varying]) if problem.moments else 0
+    floor = problem.column_variance * (1e-10 + 100 * precision)
     if problem.moments is None:
         model = principal_components(replace(problem, recipe=replace(problem.recipe, components="all")))
         return model.explained_variance, model.components, floor

@@ -62,12 +62,12 @@ def _wanted(problem: Problem, matrix: np.ndarray, values: np.ndarray) -> int:
 
 def _attempts(problem: Problem, matrix: np.ndarray, panels: Panels) -> Iterator[Spectrum]:
     wanted = partial(_wanted, problem, matrix)
-    if problem.moments is not None and (precision := problem.moments.precision) and not problem.sketch:
-        yield (rough := spectrum.plain(matrix, precision, wanted))
+    if problem.moments is not None and (slips := problem.moments.slips[problem.varying]).any() and not problem.sketch:
+        yield (rough := spectrum.plain(matrix, slips, wanted))
         if problem.rows is None:
             return
         k = min(wanted(rough.values), len(matrix))
-        if 3 * k < len(matrix) and (sharp := spectrum.sharpened(rough, k, matrix, precision, panels.cross)):
+        if 3 * k < len(matrix) and (sharp := spectrum.sharpened(rough, k, matrix, slips, panels.cross)):
             yield sharp
         matrix = panels.cross()
     plain = spectrum.plain(matrix, wanted=wanted)

@@ -34,8 +34,8 @@ class Spectrum:
     final: bool
 
 
-def plain(covariance: np.ndarray, precision: float = 0, wanted: Wanted | None = None) -> Spectrum:
-    """A symmetric eigendecomposition. Each entry may be off by `precision` times its two columns' sizes.
+def plain(covariance: np.ndarray, slips: np.ndarray | None = None, wanted: Wanted | None = None) -> Spectrum:
+    """A symmetric eigendecomposition. If the matrix was made in float32, its diagonal is off by the shares `slips`.
 
     Of a large matrix, only the vectors that are `wanted`, given the values, are found, and a few more.
     """
@@ -45,21 +45,21 @@ def plain(covariance: np.ndarray, precision: float = 0, wanted: Wanted | None = 
         values, vectors = np.linalg.eigh(covariance)
         values, vectors = _cleaned(values[::-1]), vectors.T[::-1]
     trusted = values > TRUSTED * values[0]
-    if precision:
-        trusted &= _errors(covariance, vectors, precision) < 1e-6 * values
+    if slips is not None:
+        trusted &= _errors(covariance, values, vectors, slips) < 1e-6 * values
     resolved = int(np.cumprod(trusted).sum())
     return Spectrum(values, vectors, resolved, final=resolved == len(values))
 
 
 def sharpened(
-    rough: Spectrum, k: int, covariance: np.ndarray, precision: float, covariance_in: Projected
+    rough: Spectrum, k: int, covariance: np.ndarray, slips: np.ndarray, covariance_in: Projected
 ) -> Spectrum | None:
-    """The first k of a spectrum of limited `precision`, from a pass over the rows in its leading directions only.
+    """The first k of a spectrum of limited precision, from a pass over the rows in its leading directions only.
 
     That Rayleigh-Ritz step leaves errors of the second order. None if even those are too large.
     """
     size, values = min(k + SPARE, len(rough.values)), rough.values
-    errors = _errors(covariance, rough.vectors, precision)
+    errors = _errors(covariance, values, rough.vectors, slips)
     left = (errors[:k, None] * errors[size:] / (values[:k, None] - values[size:])).sum(axis=1)
     if not left.max() < 1e-7 * values[k - 1]:
         return None
@@ -90,6 +90,14 @@ def refined(covariance: np.ndarray, covariance_in: Projected, noise: float) -> S
     inner_sizes, values, vectors = correlation_axes(covariance_in(axes / sizes[:, None]))
     root = (np.sqrt(values)[:, None] * vectors.T * inner_sizes) @ axes.T * sizes
     return _from_root(root, floor=1e-20, noise=noise)
+
+
+def precision(slips: np.ndarray) -> float:
+    """How far an entry may be off, as a share of the product of its two columns' sizes.
+
+    The diagonal's errors are the largest. The factor covers the worst of a thousand eigenvalues.
+    """
+    return 2.5 * float(np.sqrt(np.mean(np.square(slips))))
 
 
 def zero_below(largest: float, floor: float, noise: float) -> float:
@@ -131,17 +139,26 @@ def _first_vectors(covariance: np.ndarray, wanted: Wanted) -> tuple[np.ndarray, 
     reflectors, *bands, factors, _ = lapack.dsytrd(covariance.T / unit, lower=1, lwork=64 * size, overwrite_a=1)
     values = _cleaned(eigh_tridiagonal(*bands, eigvals_only=True, lapack_driver="sterf")[::-1] * unit)
     count = min(wanted(values) + SPARE, size)
-    some = {"select": "i", "select_range": (size - count, size - 1)} if 6 * count < size else {}
-    vectors = eigh_tridiagonal(*bands, **some)[1][:, -count:]
+    few = {"select": "i", "select_range": (size - count, size - 1), "lapack_driver": "stemr"}
+    try:
+        vectors = eigh_tridiagonal(*bands, **(few if 6 * count < size else {}))[1][:, -count:]
+    except np.linalg.LinAlgError:  # a range may cut through ties
+        vectors = eigh_tridiagonal(*bands)[1][:, -count:]
     vectors[1:] = lapack.dormqr("L", "N", reflectors[1:, :-1], factors, vectors[1:], 128 * size)[0]
     return values, vectors.T[::-1]
 
 
-def _errors(covariance: np.ndarray, vectors: np.ndarray, precision: float) -> np.ndarray:
-    """Of each eigenvalue. Unrelated errors of the entries add up like the variances of the columns."""
-    sums, others = np.square(vectors) @ covariance.diagonal(), len(covariance) - len(vectors)
+def _errors(covariance: np.ndarray, values: np.ndarray, vectors: np.ndarray, slips: np.ndarray) -> np.ndarray:
+    """Of each eigenvalue.
+
+    Unrelated errors of the entries add up like the variances of the columns. Where columns repeat one value, the
+    entries all slip one way, and the eigenvalue with them.
+    """
+    weights, others = np.square(vectors), len(covariance) - len(vectors)
+    sums = weights @ covariance.diagonal()
     rest = max((covariance.trace() - sums.sum()) / max(others, 1), sums[-SPARE:].max())  # where no vector is known
-    return precision * np.append(sums, np.full(others, rest))
+    shared = np.append(weights @ slips, np.full(others, slips.mean()))
+    return precision(slips) * np.append(sums, np.full(others, rest)) + 2.5 * values * np.abs(shared)
 
 
 def _from_root(root: np.ndarray, floor: float, noise: float = 0) -> Spectrum:

@@ -476,3 +476,10 @@ def test_codes_and_non_detects_get_their_advice(pca):
     assert pca.advised(f"explain {path} --scale", "-x")["carried"] == ["zip_code"]
     write("t.csv", "a,b,c\n" + "".join(f"{'ND' if i % 3 else i / 7},{i % 5 + 0.5},{i % 7 + 0.1}\n" for i in range(30)))
     assert pca.advised("explain t.csv --missing mean", "--na")["columns"] == ["a", "b", "c"]
+
+
+def test_a_late_cell_in_an_unnamed_column_is_carried_in_any_file(pca, scratch):
+    rows = "".join(f"{i % 7}.5,{i % 11}.25,{i % 5}.5,{'note' * (i == 70)}\n" for i in range(100))
+    (scratch / "a.csv").write_text(f"a,b,c,\n{rows}")
+    pca("fit a.csv -k 2 -o m.npz")
+    assert pca.frame("transform m.npz a.csv")["V4"][70] == "note"

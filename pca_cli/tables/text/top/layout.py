@@ -54,7 +54,7 @@ def find_layout(stream: Stream, name: str, reading: Reading, context: Context) -
             top = text[start:]
             check_text(top, name, len(skipped) + 1, reading)
             best = _best_guess(top, name, reading, context, FEW_LINES) if context.expected else None
-            if not (best and best.is_plain and len(best.top.rows) > BODY_ROWS and best.meets(context)):
+            if not (best and best.is_settled and best.meets(context)):
                 best = _best_guess(top, name, reading, context, TOP_LINES)
             if best and (last_chance or best.is_sure or (idle and best.meets(context))):
                 return best.layout(name, top, start, len(skipped), reading)
@@ -84,6 +84,11 @@ class _Guess:
     @property
     def is_plain(self) -> bool:
         return self.merit == (True, True, 0) and bool(self.top.header)
+
+    @property
+    def is_settled(self) -> bool:
+        """Later rows could still fill a column that has no name."""
+        return self.is_plain and len(self.top.rows) > BODY_ROWS and len(set(self.top.widths)) == 1
 
     @property
     def texts(self) -> float:
