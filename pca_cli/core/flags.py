@@ -35,8 +35,8 @@ def flag_of(annotation: Any) -> Flag | None:
 
 def check_fields(options: Any) -> None:
     for field in fields(options):
-        if flag := flag_of(field.type):
-            flag.check(field.name, getattr(options, field.name))
+        if (value := getattr(options, field.name)) is not field.default and (flag := flag_of(field.type)):
+            flag.check(field.name, value)
 
 
 def dashed(name: str) -> str:

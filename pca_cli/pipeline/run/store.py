@@ -7,6 +7,7 @@ from copy import copy
 from itertools import pairwise
 
 import numpy as np
+import pyarrow as pa
 
 from pca_cli.pipeline.run.allocator import release_freed_memory
 from pca_cli.tables.block import Block
@@ -37,6 +38,7 @@ class Store:
         self.budget, self.held, self._note = budget, 0, note
         self._resident: weakref.WeakKeyDictionary[Kept, weakref.finalize[[int], Kept]] = weakref.WeakKeyDictionary()
         self._scratch: Scratch | None = None
+        self._asked = budget
 
     def has_room(self, size: int) -> bool:
         return self.held + size <= self.budget
@@ -51,14 +53,16 @@ class Store:
         return kept
 
     def shrink(self, budget: int) -> None:
-        self.budget = max(0, min(self.budget, budget))
-        if self.held <= self.budget and self._scratch is None:
+        """Once the rows take much of the budget, what the readers have freed is handed back too."""
+        again, self._asked, self.budget = budget == self._asked, budget, max(0, min(self.budget, budget))
+        if self._scratch is None and (again or self.held <= self.budget / 2):
             return
         for kept in reversed(list(self._resident)):
             if self.held > self.budget:
                 self._spill(kept)
                 self._resident.pop(kept)()
         release_freed_memory()
+        pa.default_memory_pool().release_unused()
 
     def _release(self, size: int) -> None:
         self.held -= size

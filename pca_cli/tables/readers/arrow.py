@@ -18,6 +18,8 @@ class ArrowTable(TypedTable):
     def __init__(self, source: Source, context: Context) -> None:
         self.name, self.size, self.file = source.name, source.size, source.seekable()
         self.location = source.location if source.is_plain_file else None
+        # Mapped, the first batch is not read three times over, but all that has been read stays resident.
+        self.opener = pa.memory_map if 0 < source.size < context.memory // 2 else pa.OSFile
         with self._failing():
             pandas_metadata.register_types(self._open()[0])
             schema, batches = self._open()
@@ -37,7 +39,7 @@ class ArrowTable(TypedTable):
 
     def _open(self) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
         own = copy(self.file) if self.location else self.file  # so that what an object reads ahead goes with the pass
-        file = pa.OSFile(own) if isinstance(own, str) else pa.PythonFile(own, "r")
+        file = self.opener(own) if isinstance(own, str) else pa.PythonFile(own, "r")
         magic = file.read_at(4, 0)
         file.seek(0)
         if magic == b"FEA1":
