@@ -46,8 +46,10 @@ def _survival(result: Survival) -> Iterator[RenderableType]:
 
 
 def verdict(result: Survival) -> str:
-    """The fewest dimensions that keep enough neighbours, or else the most that any keep."""
-    level = min(result.dimensions, key=lambda level: (-min(level.recall, ENOUGH), level.dimension))
+    """The fewest dimensions that keep enough neighbours, or else within a point of the most that any keep."""
+    most = max(level.recall for level in result.dimensions)
+    good = (level for level in result.dimensions if level.recall >= (ENOUGH if most >= ENOUGH else most - 0.01))
+    level = min(good, key=lambda level: level.dimension)
     share = f"{int(level.recall * 100 + 1e-9)}%"
     nearest = "nearest neighbour" if result.neighbours == 1 else f"{result.neighbours} nearest neighbours"
     return f"{level.dimension:,} of {result.columns:,} dimensions keep {share} of each row's {nearest}."

@@ -94,3 +94,9 @@ def test_a_dominant_column_gets_its_caution(pca):
 def test_a_pipe_gives_what_the_file_gives(pca, scratch):
     path = save(correlated(3000, 6), "a.csv")
     assert pca.process("curse -", (scratch / path).read_bytes()).stdout.decode() == pca(f"curse {path}").out
+
+
+def test_the_verdict_takes_no_more_dimensions_for_a_chance_gain(pca):
+    recalls = {each["dimension"]: each["recall"] for each in pca.json(f"curse {EMBEDDINGS} --unit")["dimensions"]}
+    assert recalls[8] < max(recalls.values()) < min(recalls[8] + 0.01, 0.95)
+    assert pca(f"curse {EMBEDDINGS} --unit").out.splitlines()[-1].startswith("8 of 48 dimensions")

@@ -62,7 +62,8 @@ def leading(operator: Operator, wanted: Wanted, least: float, noise: float) -> L
         near = min(left, int((estimates > REACH * estimates[0]).sum()))
         settled, estimates = search.settled(left, near), search.estimates
         if settled < near or len(estimates) < min(left, size - len(values)):
-            if roughly and steady and search.steps_left() > 8 + size / (8 * len(search.residuals) + 80):
+            price = 8 + size / (8 * len(search.residuals) + 80)  # of the rough matrix and a search in it, in passes
+            if roughly and steady and search.steps_left() > price:
                 matrix, roughly = roughly(locked := search.leaders(settled)), None
                 if matrix is not None:
                     values, search = np.append(values, estimates[:settled]), RoughSearch(product, locked, matrix)
@@ -70,11 +71,8 @@ def leading(operator: Operator, wanted: Wanted, least: float, noise: float) -> L
         elif search.may_miss_copies(left, near):
             return leading(replace(operator, rough=None, thrifty=False), wanted, least, noise)
         elif near < left:
-            values, search = (
-                np.append(values, estimates[:near]),
-                Search(product, search.leaders(near), operator.thrifty),
-            )
-            left -= near
+            values, left = np.append(values, estimates[:near]), left - near
+            search = Search(product, search.leaders(near), operator.thrifty)
         elif values.sum() + estimates[:near].sum() >= least:
             return _found(search, values, near)
     return None
