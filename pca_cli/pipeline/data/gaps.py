@@ -21,8 +21,8 @@ class Gaps(NamedTuple):
 
     @classmethod
     def of(cls, block: Block) -> Self:
-        rows, gaps = len(block.values if block.weights is None else np.flatnonzero(block.weights)), block.gaps
-        gaps = gaps if gaps is None or block.weights is None else gaps[block.weights > 0]
+        rows = len(block.values) if block.weights is None else int(np.count_nonzero(block.weights))
+        gaps = block.gaps if block.gaps is None or block.weights is None else block.gaps[block.weights > 0]
         return cls(rows, len(block.values) - rows, rows - block.count, None if gaps is None else gaps.sum(axis=0))
 
     @property

@@ -35,7 +35,7 @@ class ArrowTable(TypedTable):
             for batch in self._open()[1]:
                 batch = batch.select(chosen)
                 batch.validate(full=True)  # damaged offsets would otherwise be followed
-                yield from (batch[first : first + rows] for first in range(0, len(batch), rows))
+                yield batch
 
     def _open(self) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
         own = copy(self.file) if self.location else self.file  # so that what an object reads ahead goes with the pass

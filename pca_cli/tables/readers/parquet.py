@@ -130,8 +130,7 @@ class ParquetTable(TypedTable):
             for group in self.groups:
                 count = self.metadata.row_group(group).num_rows
                 step = max(count, rows) if self.at_once else rows
-                for batch in stripes.striped(partial(read, [group], step), chosen, column_bytes, count <= step):
-                    yield from (batch[first : first + rows] for first in range(0, len(batch), rows))
+                yield from stripes.striped(partial(read, [group], step), chosen, column_bytes, count <= step)
                 pa.default_memory_pool().release_unused()
 
     def _exceeds_nanoseconds(self) -> bool:

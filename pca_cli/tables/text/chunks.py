@@ -79,7 +79,8 @@ def rows_above(stream: Stream, dialect: Dialect, lines: int) -> int:
 def check_text(data: bytes, name: str, line: int, reading: Reading) -> None:
     if data[1:8:2] != bytes(4) != data[:8:2]:  # or it is UTF-16
         try:
-            data.isascii() or data.decode()
+            if not data.isascii():
+                data.decode()
             return
         except UnicodeDecodeError as error:
             line += count_lines(data[: error.start])

@@ -30,8 +30,7 @@ class SpooledTable(TypedTable):
 
     def batches(self, chosen: Sequence[int], rows: int) -> Iterator[pa.RecordBatch]:
         for batch in (piece() for piece in self.pieces):
-            whole = pa.record_batch([self._column(batch, j) for j in chosen], list(map(str, chosen)))
-            yield from (whole[first : first + rows] for first in range(0, len(whole), rows))
+            yield pa.record_batch([self._column(batch, j) for j in chosen], list(map(str, chosen)))
 
     def _column(self, batch: pa.RecordBatch, column: int) -> pa.Array:
         at, kind = batch.schema.get_field_index(self.stored[column]), self.types[column]

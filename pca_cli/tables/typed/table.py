@@ -47,7 +47,7 @@ class TypedTable(Table):
         self.at_least = min(rows, reading.rows or rows)
 
     def batches(self, chosen: Sequence[int], rows: int) -> Iterator[pa.RecordBatch]:
-        """These rising columns, in batches of at most so many rows."""
+        """These rising columns, best in batches of so many rows. Longer ones are cut by the caller."""
         raise NotImplementedError
 
     def declared(self) -> dict[int, str]:
@@ -106,10 +106,12 @@ class TypedTable(Table):
 
     def _limited(self, chosen: Sequence[int], rows: int) -> Iterator[pa.RecordBatch]:
         left = self.reading.rows or np.inf
-        for batch in filter(len, self.batches(chosen, rows)):
-            yield batch if len(batch) <= left else batch[:left]
-            if (left := left - len(batch)) <= 0:
-                return
+        for whole in self.batches(chosen, rows):
+            for first in range(0, len(whole), rows):
+                batch = whole if len(whole) <= min(rows, left) else whole[first : first + min(rows, left)]
+                yield batch
+                if (left := left - len(batch)) <= 0:
+                    return
 
     def _head(self, chosen: list[int], most: int) -> list[pa.RecordBatch]:
         batches, rows, size = [], 0, 0

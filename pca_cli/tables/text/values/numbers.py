@@ -81,7 +81,7 @@ class Notation:
 
     def kind(self, cell: str) -> str:
         """For a stripped cell: "-" if missing, "n" if a number with either decimal mark, else "t"."""
-        if _with_point(cell) or any(readings(cell)) or re.match(VECTOR, cell):
+        if _with_point(cell) or _with_point(cell.translate(_SWAP)) or re.match(VECTOR, cell):
             return "n"
         return "-" if cell.lower() in self.missing or re.match(_FLAGGED_GAP, cell) else "t"
 
